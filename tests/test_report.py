@@ -12,7 +12,7 @@ import pytest
 
 import tsadlib
 from tsadlib import Report, baselines
-from tsadlib import report as report_module
+from tsadlib.report import page as page_module
 
 NAMES = ["<script>alert(1)</script>", r"$\frac$ 温度", "_level"]
 TIMES = pd.date_range("2027-03-14", periods=1000, freq="min")
@@ -56,7 +56,7 @@ def test_a_quiet_baseline_and_a_quiet_model():
 
 
 def test_a_long_wide_series_with_many_events_stays_small(monkeypatch):
-    monkeypatch.setattr(report_module, "MOST_DRAWN", 2)
+    monkeypatch.setattr(page_module, "MOST_DRAWN", 2)
     rows = np.random.default_rng(0).normal(size=(200_000, 20))
     rows[5000::600, 17] += 200
     report = Report(baselines.ZScore().fit(rows[:4000]), rows)

@@ -1,4 +1,4 @@
-"""A detector's findings as figures, and as one self-contained page."""
+"""The report: findings that draw themselves, and fill the page."""
 
 import io
 import warnings
@@ -18,8 +18,8 @@ from tsadlib.atomic import write_atomically
 from tsadlib.events import event_rows
 from tsadlib.findings import Findings
 from tsadlib.inputs import check_number
-from tsadlib.plots.evidence import HOW_TO_READ, evidence, method_of
-from tsadlib.plots.findings import MOST_CHANNELS, detections
+from tsadlib.report.evidence import HOW_TO_READ, evidence, method_of
+from tsadlib.report.panels import MOST_CHANNELS, detections
 
 MOST_DRAWN, MOST_LISTED = 20, 1000  # events, the most severe first
 
@@ -66,7 +66,7 @@ class Report(Findings):
             for number in worst[:MOST_DRAWN]:
                 events[number]["figure"] = _as_image(self.plot_event(number))
         other = self.baseline_findings
-        page = files("tsadlib").joinpath("report.html").read_text(encoding="utf-8")
+        page = files("tsadlib.report").joinpath("report.html").read_text(encoding="utf-8")
         return jinja2.Template(page, autoescape=True, undefined=jinja2.StrictUndefined).render(
             report=self,
             model=type(self.model).__name__,

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from tsadlib.events import Event
 from tsadlib.inputs import Array
-from tsadlib.plots import findings as panels
 from tsadlib.plots.matrices import heatmap
 from tsadlib.plots.series import legend, shade
 from tsadlib.plots.style import COLOURS
+from tsadlib.report import panels
 
 if TYPE_CHECKING:
     from tsadlib.findings import Findings
