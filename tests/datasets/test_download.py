@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 import socket
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -44,12 +45,24 @@ def server(monkeypatch, tmp_path):
         server.shutdown()
 
 
-def test_downloads_once_and_silently(server, tmp_path, capfd):
+def files_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_downloads_once_and_silently(server, tmp_path, capfd, monkeypatch):
+    log = download.pooch.get_logger()
+    monkeypatch.setattr(log.handlers[0], "stream", sys.stderr)  # the one that is captured
     assert download.fetch(NAME) == download.fetch(NAME) == tmp_path / NAME
     assert (tmp_path / NAME).read_bytes() == BODY
     assert len(server.requests) == 1
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / NAME]
+    assert files_in(tmp_path) == [tmp_path / NAME]
     assert capfd.readouterr() == ("", "")
+    assert not log.disabled
+
+
+def test_a_download_gets_the_usual_permissions(server, tmp_path):
+    (tmp_path / "usual").touch()
+    assert download.fetch(NAME).stat().st_mode == (tmp_path / "usual").stat().st_mode
 
 
 def test_a_terminal_gets_a_progress_bar(server, monkeypatch):
@@ -67,7 +80,7 @@ def test_a_bad_download_leaves_nothing(server, tmp_path, name, reply):
     server.replies = [reply]
     with pytest.raises(DataUnavailableError):
         download.fetch(name)
-    assert list(tmp_path.iterdir()) == []
+    assert files_in(tmp_path) == []
 
 
 def test_the_second_source_stands_in_for_the_first(server):
@@ -82,7 +95,7 @@ def test_a_check_can_refuse_a_file_without_checksum(server, tmp_path):
 
     with pytest.raises(DataUnavailableError, match="180000 bytes is the wrong size"):
         download.fetch(UNCHECKED, refuse)
-    assert list(tmp_path.iterdir()) == []
+    assert files_in(tmp_path) == []
     assert download.fetch(UNCHECKED).read_bytes() == BODY
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
@@ -95,8 +94,8 @@ def fetch(name: str, check: Callable[[Path], object] | None = None) -> Path:
         If the name is unknown, or the file on disk is not the published one.
     """
     addresses, path = urls(name), data_folder() / name
-    if path.exists():
-        if not _is_intact(path, name):
+    if path.exists():  # pooch would overwrite one that differs
+        if name in checksums() and pooch.file_hash(str(path)) != checksums()[name]:
             raise ValueError(
                 f"{path} is not the published file: its SHA-256 differs. "
                 "Move or delete it, and it will be downloaded again."
@@ -117,25 +116,21 @@ def fetch(name: str, check: Callable[[Path], object] | None = None) -> Path:
     )
 
 
-def _is_intact(path: Path, name: str) -> bool:
-    return name not in checksums() or pooch.file_hash(str(path)) == checksums()[name]
-
-
 def _download(url: str, name: str, check: Callable[[Path], object] | None) -> None:
-    """Download into a temporary folder, and move the file into place only if it is sound."""
     if os.environ.get("TSADLIB_OFFLINE") == "1":
         raise ConnectionError("TSADLIB_OFFLINE=1 forbids downloads")
-    folder = data_folder()
-    folder.mkdir(parents=True, exist_ok=True)
-    # disable=None shows the bar on a terminal only, which keeps it out of notebooks and logs.
-    bar = tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=None)
-    with bar, TemporaryDirectory(dir=folder) as scratch:
-        partial = Path(scratch) / Path(name).name
-        downloader = pooch.HTTPDownloader(progressbar=not bar.disable and bar, chunk_size=2**16)
-        downloader(url, str(partial), None)
-        if not _is_intact(partial, name):
-            raise ValueError("the download's SHA-256 is not that of the published file")
+
+    def downloader(url: str, partial: str, _: object) -> None:
+        os.remove(partial)  # pooch made it private, but a class may share the folder
+        # disable=None shows the bar on a terminal only, which keeps it out of notebooks and logs.
+        with tqdm(desc=name, total=1, unit="B", unit_scale=True, leave=False, disable=None) as bar:
+            pooch.HTTPDownloader(not bar.disable and bar, chunk_size=2**16)(url, partial, None)
         if check is not None:
-            check(partial)
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        partial.replace(folder / name)
+            check(Path(partial))
+
+    path, log = data_folder() / name, pooch.get_logger()
+    was_disabled, log.disabled = log.disabled, True  # it writes to standard error
+    try:
+        pooch.retrieve(url, checksums().get(name), path.name, path.parent, downloader=downloader)
+    finally:
+        log.disabled = was_disabled
