@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
-  - charset-normalizer>=3.4
+  - chardet>=7.4.3,<8
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.9
@@ -16,6 +16,7 @@ dependencies:
   - pooch>=1.8
   - pyarrow>=16
   - pytorch-cpu>=2.11,<3
+  - requests>=2.33
   - rich>=13
   - safetensors>=0.4.3
   - scikit-learn>=1.6

@@ -115,6 +115,24 @@ def test_utf8_is_never_taken_for_another_encoding(read, name):
     assert_clean(read([f"time,{name},b,c", *LINES[1:]]), [name, "b", "c"])
 
 
+@pytest.mark.parametrize("name", ["temp °C", "size µm", "m³/h", "Öltemperatur"])
+def test_one_sign_in_a_windows_file_is_read_and_noted(read, name):
+    data = read("\r\n".join([f"time,{name},b,c", *LINES[1:]]).encode("cp1252"))
+    assert_clean(data, [name, "b", "c"])
+    assert noted(data, "cp1252", "--encoding")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp932"])
+def test_zeros_after_the_last_line_are_padding(read, encoding):
+    text = "\n".join(["time,流量,温度,水位", *LINES[1:], ""])
+    assert_clean(read(text.encode(encoding) + bytes(512)), ["流量", "温度", "水位"])
+
+
+def test_the_whole_file_decides_its_encoding():
+    text, notes = "1.5,ok\n" * 100_000 + "1.5,20 °C\n", []
+    assert (sources.decode(text.encode(), None, notes), notes) == (text, [])
+
+
 def test_an_encoding_can_be_named(read):
     content = "\n".join(["time,流量,温度,水位", *LINES[1:]]).encode("gb18030")
     assert_clean(read(content, encoding="gb18030"), ["流量", "温度", "水位"])
@@ -432,7 +450,8 @@ STACKED = CLEAN.melt(ignore_index=False, var_name="tag")
         (",,\n,,\n", {}, "empty"),
         (LINES[:1], {}, "no rows of numbers"),
         (bytes(range(256)) * 4, {}, "--encoding"),
-        (LINES, {"encoding": "utf-32"}, "--encoding utf-32"),
+        (LINES, {"encoding": "utf-32"}, "not utf-32.*--encoding"),
+        (LINES, {"encoding": "ansi-x"}, "unknown encoding"),
         (LINES, {"name": "a.xlsx"}, "damaged"),
         (LINES, {"name": "a.parquet"}, "damaged"),
         (LINES, {"name": "a.npy"}, "npy"),

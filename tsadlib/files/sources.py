@@ -13,19 +13,19 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from charset_normalizer import from_bytes
 
 from tsadlib.files.layout import SAMPLE, VALUE
 from tsadlib.files.notes import Notes, count, listed
 
 MAX_BYTES, MAX_CELLS, MAX_COLUMNS = 4 * 2**30, 500_000_000, 10_000
 # A table of numbers has too few letters to tell more encodings than these apart.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "cp1252"]
 SEPARATORS = "\t;|,"  # the comma is last, since it may be a decimal mark
 TEXT = pd.StringDtype("pyarrow")
 
@@ -46,21 +46,19 @@ def check_size(n_bytes: int = 0, n_rows: int = 0, n_columns: int = 0) -> None:
 def decode(data: bytes, encoding: str | None, notes: Notes) -> str:
     """Turn bytes into text with plain line ends."""
     if encoding is None:
-        fits = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0)
-        # The ranking goes by prose, of which there is none; bytes are not valid UTF-8 by chance.
-        match = min(
-            fits, key=lambda fit: fit.encoding != "utf_8" or "\0" in str(fit)[:99], default=None
+        unpadded = data.rstrip(b"\0")  # a logger may fill its last block with zeros
+        found = chardet.detect(
+            unpadded, include_encodings=ENCODINGS, max_bytes=MAX_BYTES, compat_names=False
         )
-        if match is None or "\0" in (text := str(match).rstrip("\0")):
+        if (encoding := found["encoding"]) is None:
             raise ValueError("It is not text in a usual encoding. If it is text, pass --encoding.")
-        if not match.encoding.startswith("utf"):
-            notes.append(f"Read as {match.encoding}; if names look wrong, pass --encoding.")
-    else:
-        try:
-            text = data.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(f"--encoding {encoding} does not fit: {error}.") from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        if encoding.startswith("cp"):
+            notes.append(f"Read as {encoding}; if names look wrong, pass --encoding.")
+    try:
+        text = data.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"It is not {encoding} ({error}). Name the right --encoding.") from None
+    return text.lstrip("\ufeff").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def find_separator(sample: list[str], decimal: str | None) -> str:
