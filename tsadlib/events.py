@@ -1,5 +1,6 @@
 """Events: stretches of rows that a detector flags or that a data set labels."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +41,9 @@ class Event:
     details: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
+Ranges = Sequence[Event] | ArrayLike
+
+
 def runs(flags: ArrayLike) -> NDArray[np.intp]:
     """Return ``[start, stop)`` of every run of true values, shape ``(runs, 2)``.
 
@@ -48,6 +52,28 @@ def runs(flags: ArrayLike) -> NDArray[np.intp]:
     """
     padded = np.concatenate([[False], np.asarray(flags, dtype=bool), [False]])
     return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
+
+
+def as_ranges(ranges: Ranges, name: str = "ranges") -> NDArray[Any]:
+    """Return events, ``[start, stop)`` pairs or one flag per row as pairs, shape ``(ranges, 2)``.
+
+    >>> [as_ranges(given).tolist() for given in ([Event(1, 3)], [(1, 3)], [0, 1, 1, 0])]
+    [[[1, 3]], [[1, 3]], [[1, 3]]]
+    """
+    items: Any = ranges
+    if isinstance(ranges, Iterable) and not hasattr(ranges, "shape"):
+        items = [(item.start, item.stop) if isinstance(item, Event) else item for item in ranges]
+    array = np.asarray(items)
+    if not array.size or (array.ndim == 1 and np.isin(array, (0, 1)).all()):
+        return runs(array.ravel())
+    if array.shape[1:] != (2,) or array.dtype.kind not in "iuf":
+        raise ValueError(
+            f"{name} must be 0 or 1 for each row, Events, or [start, stop) pairs; "
+            f"got shape {array.shape} and type {array.dtype}."
+        )
+    if not (array[:, 0] < array[:, 1]).all():
+        raise ValueError("A range must stop after it starts: stop is excluded, as in a slice.")
+    return array
 
 
 def event_rows(events: list[Event], n_rows: int) -> NDArray[np.int64]:

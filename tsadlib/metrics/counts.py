@@ -1,16 +1,12 @@
 """Hits, false alarms and misses, counted by row or by event."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tsadlib.events import Event, runs
-from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, NO_NORMAL, as_flags, with_alarms
-
-Ranges = Sequence[Event] | ArrayLike
+from tsadlib.events import Event, Ranges, as_ranges, runs
+from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, NO_NORMAL, with_alarms
 
 
 def f_beta(precision: float, recall: float, beta: float = 1.0) -> float:
@@ -118,24 +114,6 @@ def point_adjusted_f1(labels: ArrayLike, alarms: ArrayLike) -> float:
     return point_counts(labels, point_adjust(labels, alarms)).f1
 
 
-def as_ranges(ranges: Ranges) -> NDArray[np.intp]:
-    """Return events or ``[start, stop)`` pairs as an array of shape ``(ranges, 2)``."""
-    pairs: Any = ranges
-    if isinstance(ranges, Sequence):
-        pairs = [(item.start, item.stop) if isinstance(item, Event) else item for item in ranges]
-    pairs = np.asarray(pairs)
-    if not pairs.size:
-        return np.empty((0, 2), dtype=np.intp)
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise ValueError(
-            "Ranges must be Events or [start, stop) pairs of whole numbers; "
-            f"got shape {pairs.shape} and type {pairs.dtype}."
-        )
-    if (pairs[:, 0] >= pairs[:, 1]).any():
-        raise ValueError("A range must stop after it starts: stop is excluded, as in a slice.")
-    return pairs.astype(np.intp, copy=False)
-
-
 def overlaps(ranges: NDArray[np.intp], others: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return how many of ``others`` share a row with each range. Neither need be sorted."""
     begun = np.searchsorted(np.sort(others[:, 0]), ranges[:, 1], side="left")
@@ -163,7 +141,9 @@ def event_counts(labels: Ranges, alarms: Ranges) -> Counts:
     """
     if _is_series(labels) and _is_series(alarms):
         with_alarms(np.asarray(labels), np.asarray(alarms))
-    anomalies, raised = _events_of(labels, "labels"), _events_of(alarms, "alarms")
+    anomalies, raised = as_ranges(labels, "labels"), as_ranges(alarms, "alarms")
+    if "f" in (anomalies.dtype.kind, raised.dtype.kind):
+        raise ValueError("Ranges count rows, so they must be pairs of whole numbers.")
     found = int(np.count_nonzero(overlaps(anomalies, raised)))
     false_alarms = int(np.count_nonzero(overlaps(raised, anomalies) == 0))
     return Counts(found, false_alarms, missed=len(anomalies) - found)
@@ -172,7 +152,3 @@ def event_counts(labels: Ranges, alarms: Ranges) -> Counts:
 def _is_series(values: Ranges) -> bool:
     array = np.asarray(values)
     return array.ndim == 1 and array.size > 0 and not isinstance(array[0], Event)
-
-
-def _events_of(values: Ranges, name: str) -> NDArray[np.intp]:
-    return runs(as_flags(np.asarray(values), name)) if _is_series(values) else as_ranges(values)

@@ -10,10 +10,8 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from tsadlib.events import Event, runs
+from tsadlib.events import Ranges, as_ranges
 from tsadlib.plots.style import COLOURS, LINES
-
-Ranges = Sequence[Event] | ArrayLike
 
 _SPANS: dict[str, dict[str, Any]] = {
     # The edge keeps a range of one row visible in a long series.
@@ -57,7 +55,7 @@ def shade(
     if role not in _SPANS:
         raise ValueError(f"role must be 'anomaly' or 'alarm', not {role!r}.")
     style = {"linewidth": 0.8} | _SPANS[role] | style
-    for start, stop in _pairs(ranges):
+    for start, stop in as_ranges(ranges):
         ax.axvspan(start - 0.5, stop - 0.5, **style)
         style["label"] = None
 
@@ -159,12 +157,3 @@ def overview(
     fig.align_ylabels()
     legend(fig, columns=6)
     return fig, axes
-
-
-def _pairs(ranges: Any) -> np.ndarray:
-    array = np.asarray([(r.start, r.stop) if isinstance(r, Event) else r for r in ranges])
-    if array.ndim == 1 and np.isin(array, (0, 1)).all():
-        return runs(array)
-    if array.ndim == 2 and array.shape[1] == 2:
-        return array
-    raise ValueError("Give events, a list of (start, stop) pairs, or one 0 or 1 per row.")
