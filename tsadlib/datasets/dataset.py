@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tsadlib.events import Event, event_rows
@@ -21,6 +22,10 @@ class Dataset:
         their kind in ``details["kind"]``.
     train_commands, test_commands : ndarray of shape (time, commands) or None
         Command flags, for spacecraft data.
+    columns : list of str or None
+        The channels' names, where they have any.
+    train_times, test_times : DatetimeIndex or None
+        The rows' timestamps, where they have any.
 
     Examples
     --------
@@ -34,8 +39,40 @@ class Dataset:
     events: list[Event]
     train_commands: NDArray[np.float64] | None = None
     test_commands: NDArray[np.float64] | None = None
+    columns: list[str] | None = None
+    train_times: pd.DatetimeIndex | None = None
+    test_times: pd.DatetimeIndex | None = None
 
     @property
     def labels(self) -> NDArray[np.int64]:
         """1 on the anomalous rows of ``test`` and 0 elsewhere, shape ``(time,)``."""
         return event_rows(self.events, len(self.test))
+
+    def frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return copies of ``train`` and ``test`` as DataFrames, indexed by time.
+
+        Rows without timestamps, and columns without names, are numbered from 0.
+
+        >>> from tsadlib.datasets import make_fault
+        >>> train, test = make_fault("holiday").frames()
+        >>> test.index[0] - train.index[-1], test.columns[0]
+        (Timedelta('0 days 01:00:00'), 'sensor_0')
+        """
+        return (
+            pd.DataFrame(self.train, self.train_times, self.columns, copy=True),
+            pd.DataFrame(self.test, self.test_times, self.columns, copy=True),
+        )
+
+
+def split_frame(name: str, table: pd.DataFrame, n_train: int, events: list[Event]) -> Dataset:
+    """Cut a table that is indexed by time into its first ``n_train`` rows and the rest."""
+    rows, times = table.to_numpy(dtype=np.float64, copy=True), pd.DatetimeIndex(table.index)
+    return Dataset(
+        name,
+        rows[:n_train],
+        rows[n_train:],
+        events,
+        columns=list(table.columns),
+        train_times=times[:n_train],
+        test_times=times[n_train:],
+    )

@@ -29,6 +29,8 @@ _SOURCES = {
     r"nasa_run/results(\.csv)": [f"{_TELEMANOM}/results/{_RUN}{{}}"],
     r"nasa_run/(\w+/[\w-]+\.npy)": [f"{_USAD}/data/{_RUN}/{{}}"],
     r"smd/(\w+/machine-\d-\d+\.txt)": [_OMNIANOMALY + "/ServerMachineDataset/{}"],
+    r"skab/(\w+/\d+\.csv)": ["waico/SKAB/b2c0d46c2971dcbfe71e26087b6d231998bb91c2/data/{}"],
+    r"nab/([\w/-]+\.(?:csv|json))": ["numenta/NAB/ea702d75cc2258d9d7dd35ca8e5e2539d71f3140/{}"],
 }
 
 

@@ -21,6 +21,8 @@ from tsadlib.metrics.curves import (
     best_threshold_f1,
     best_threshold_point_adjusted_f1,
 )
+from tsadlib.metrics.faults import fault_failures
+from tsadlib.metrics.nab import nab_score
 from tsadlib.metrics.proximity import affiliation
 from tsadlib.metrics.ranges import range_f1, range_precision, range_recall
 from tsadlib.metrics.summary import evaluate
@@ -38,7 +40,9 @@ __all__ = [
     "event_counts",
     "f_beta",
     "false_alarm_rate",
+    "fault_failures",
     "hit_at_k",
+    "nab_score",
     "point_adjust",
     "point_adjusted_f1",
     "point_counts",
