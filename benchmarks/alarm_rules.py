@@ -8,12 +8,12 @@ of it is judged too, as normal rows: a model that is older, on a server that has
 
 import numpy as np
 import pandas as pd
+from tsadlib.calibrated import VALIDATION_SHARE
 
 from benchmarks import smd
 from benchmarks.record import Row, grid, parser, record
 from tsadlib import baselines, metrics
 from tsadlib.alarms import BLOCK, MEMORY
-from tsadlib.calibrated import VALIDATION_SHARE
 
 PERCENTILE = 99
 

@@ -29,7 +29,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from tsadlib.atomic import write_atomically
+from tsadlib.saving.atomic import write_atomically
 
 RESULTS = Path(__file__).parent / "results"
 PROVENANCE = ["settings", "commit", "versions", "hardware"]

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import tsadlib
 from tsadlib.events import runs
-from tsadlib.inputs import as_table, check_number
+from tsadlib.inputs import as_table
 from tsadlib.scaling import Scaler
+from tsadlib.settings import check_number
 from tsadlib.smoothing import Smoother
 
 

@@ -4,44 +4,38 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from tsadlib import baselines, datasets, metrics, plots
-    from tsadlib.events import Event
-    from tsadlib.files import read
-    from tsadlib.maflstm.detector import MAFLSTM
-    from tsadlib.mscred.detector import MSCRED
-    from tsadlib.oraclead.detector import OracleAD
-    from tsadlib.report import Report
-    from tsadlib.saving import load
-    from tsadlib.telemanom.detector import Telemanom
+from tsadlib import catalogue
+from tsadlib.catalogue import State
+
+if TYPE_CHECKING:  # for editors only
+    from tsadlib import baselines as baselines
+    from tsadlib import datasets as datasets
+    from tsadlib import metrics as metrics
+    from tsadlib import plots as plots
+    from tsadlib.detector import Detector as Detector
+    from tsadlib.events import Event as Event
+    from tsadlib.files import read as read
+    from tsadlib.maflstm.detector import MAFLSTM as MAFLSTM
+    from tsadlib.mscred.detector import MSCRED as MSCRED
+    from tsadlib.oraclead.detector import OracleAD as OracleAD
+    from tsadlib.report import Report as Report
+    from tsadlib.saving import load as load
+    from tsadlib.steps import Scored as Scored
+    from tsadlib.telemanom.detector import Telemanom as Telemanom
 
 __version__ = version("tsadlib")
-__all__ = [
-    "Event",
-    "MAFLSTM",
-    "MSCRED",
-    "OracleAD",
-    "Report",
-    "Telemanom",
-    "baselines",
-    "datasets",
-    "load",
-    "metrics",
-    "plots",
-    "read",
-]
 
 # Names load on first use, so that metrics and equations can be had without importing torch.
-_MODULES = {
+_MODULES = {name: catalogue.DETECTORS[name][0] for name in catalogue.METHODS} | {
+    "Detector": "detector",
     "Event": "events",
-    "MAFLSTM": "maflstm.detector",
-    "MSCRED": "mscred.detector",
-    "OracleAD": "oraclead.detector",
     "Report": "report",
-    "Telemanom": "telemanom.detector",
+    "Scored": "steps",
     "load": "saving",
     "read": "files",
 }
+__all__ = ["State", "baselines", "datasets", "metrics", "plots"]
+__all__ += _MODULES
 
 
 def __getattr__(name: str) -> Any:

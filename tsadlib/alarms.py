@@ -14,13 +14,13 @@ The rule reads one score at a time, so it is causal and does not depend on how r
 A fault that grows over several thousand rows looks like drift, and is followed.
 """
 
-from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any, Self
 
 import numpy as np
 
+from tsadlib.catalogue import State
 from tsadlib.events import Event, runs
 from tsadlib.inputs import Array
 from tsadlib.steps import Scored
@@ -32,7 +32,7 @@ ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(State):
     """A typical normal score, and how far above it the alarm level starts."""
 
     typical: float
@@ -66,7 +66,8 @@ def patience(gaps: float) -> float:
     return min(max(1000.0 * max(gaps, 0) ** 2, 750.0), 5000.0)
 
 
-class DriftingLevel:
+@dataclass(eq=False)
+class DriftingLevel(State):
     """The alarm level, advanced one row at a time.
 
     Attributes
@@ -83,14 +84,23 @@ class DriftingLevel:
     [6.0, 6.0, 5.0, 5.0, 6.0]
     """
 
-    def __init__(self, calibration: Calibration, sensitivity: float = 1.0) -> None:
-        self.calibration, self.sensitivity = calibration, sensitivity
-        self.on = self.accepted = self.overdue = False
-        self.block: list[float] = []
-        self.calm_in_a_row = 0
-        # A block is remembered as its median and its peak.
-        self.calm = deque([(calibration.typical, calibration.typical)] * MEMORY, MEMORY)
-        self.troubled: list[tuple[float, float]] = []
+    calibration: Calibration
+    sensitivity: float = 1.0
+    on: bool = False
+    accepted: bool = False
+    overdue: bool = False
+    block: list[float] = field(default_factory=list)
+    calm_in_a_row: int = 0
+    # A block is remembered as its median and its peak.
+    calm: list[tuple[float, float]] = field(default_factory=list)
+    troubled: list[tuple[float, float]] = field(default_factory=list)
+    typical: float = field(init=False)
+    gap: float = field(init=False)
+    level: float = field(init=False)
+    release: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.calm = [(self.calibration.typical, self.calibration.typical)] * MEMORY
         self._follow()
 
     def step(self, score: float) -> float:
@@ -127,12 +137,13 @@ class DriftingLevel:
         """Make the troubled blocks the memory of what is normal."""
         # These blocks were picked for their alarms. The worst quarter stays abnormal.
         cap = float(np.quantile([peak for _, peak in self.troubled], 0.75))
-        self.calm = deque([(middle, min(peak, cap)) for middle, peak in self.troubled], MEMORY)
+        self.calm = [(middle, min(peak, cap)) for middle, peak in self.troubled]
         self.troubled, self.overdue, self.on = [], False, False
         self._follow()
 
     def _follow(self) -> None:
         """Set the levels from the remembered blocks."""
+        del self.calm[:-MEMORY]
         middles, peaks = zip(*self.calm, strict=True)
         start = self.calibration
         self.typical = max(median(middles), start.typical)
@@ -149,7 +160,8 @@ class DriftingLevel:
         self.release = self.typical + 0.8 * self.gap / self.sensitivity
 
 
-class EventLog:
+@dataclass(eq=False)
+class EventLog(State):
     """Makes an event of each run of scores above their level, across chunks of rows.
 
     Causes are ranked by the channel scores summed over the event. Severity is
@@ -157,12 +169,11 @@ class EventLog:
     to ``details["evidence"]``.
     """
 
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self.n_rows = 0
-        self.open: Event | None = None
-        self.blame = np.empty(0)
-        self.first_level = 1.0
+    events: list[Event] = field(default_factory=list)
+    n_rows: int = 0
+    open: Event | None = None
+    blame: Array = field(default_factory=lambda: np.empty(0))
+    first_level: float = 1.0
 
     def add(self, scored: Scored, levels: Array) -> None:
         """Take the next rows, one or more, and their alarm levels, which are positive."""
@@ -201,13 +212,21 @@ class EventLog:
         self.open = Event(self.open.start, start + len(levels), severity, details=details)
 
 
-class DriftingAlarm:
+@dataclass(eq=False)
+class DriftingAlarm(State):
     """Turns chunks of scores into events, by the rule of :class:`DriftingLevel`."""
 
-    def __init__(self, calibration: Calibration, sensitivity: float) -> None:
-        self.level = DriftingLevel(calibration, sensitivity)
-        self.log = EventLog()
-        self.events, self.unfinished = self.log.events, self.log.unfinished
+    level: DriftingLevel
+    log: EventLog = field(default_factory=EventLog)
+
+    @property
+    def events(self) -> list[Event]:
+        """The events that are over."""
+        return self.log.events
+
+    def unfinished(self) -> list[Event]:
+        """Return the open event as it stands, if there is one."""
+        return self.log.unfinished()
 
     def update(self, scored: Scored) -> Array:
         """Judge the next rows, and return their levels. A row alarms if it is above its level."""

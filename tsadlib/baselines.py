@@ -9,43 +9,30 @@ sensitivity : float, default 1
     2 halves the gap between a typical score and the alarm level; see :mod:`tsadlib.alarms`.
 """
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 from tsadlib.alarms import Calibration
-from tsadlib.calibrated import CalibratedDetector
-from tsadlib.inputs import Array, check_number
+from tsadlib.catalogue import BASELINES
+from tsadlib.detector import Detector
+from tsadlib.inputs import Array
 from tsadlib.mahalanobis import Gaussian
 from tsadlib.scaling import Scaler
-from tsadlib.steps import Scored, Scorer
+from tsadlib.settings import check_number
+from tsadlib.steps import Scored, Training
 
-__all__ = ["Mahalanobis", "NearestNeighbour", "OutOfLimits", "PCAError", "RandomScore", "ZScore"]
-
-
-class Baseline(CalibratedDetector):
-    """What the baselines share: every row can be judged, from the first."""
-
-    def __init__(self, *, smoothing: float = 1, sensitivity: float = 1.0) -> None:
-        self.smoothing = smoothing
-        self.sensitivity = sensitivity
-
-    def _rows_needed(self) -> int:
-        return 200  # with fewer, the held-out fifth is too short to set an alarm level on
-
-    def _learn(self, rows: Array, split: int) -> None:
-        self.warmup_ = 0
-        self._describe(rows[:split])
-
-    def _describe(self, rows: Array) -> None:
-        """Learn from scaled normal rows whatever the scaler has not."""
+__all__ = list(BASELINES)
 
 
 def _lengths(errors: Array) -> Scored:
     return Scored(np.linalg.norm(errors, axis=1), np.abs(errors))
 
 
-class RandomScore(Baseline):
+class RandomScore(Detector):
     """Ignores the data and draws uniform scores. A metric that rewards it is not to be trusted.
 
     Parameters
@@ -67,25 +54,21 @@ class RandomScore(Baseline):
         super().__init__(smoothing=smoothing, sensitivity=sensitivity)
         self.random_state = random_state
 
-    def _check_settings(self, n_channels: int) -> None:
-        super()._check_settings(n_channels)
+    def check_settings(self, n_channels: int) -> None:
         if self.random_state is not None:
             check_number("random_state", self.random_state, 0, whole=True)
 
-    def _describe(self, rows: Array) -> None:
+    def learn(self, data: Training) -> None:
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**32))
 
-    def _raw_scorer(self) -> Scorer:
-        rng = np.random.default_rng(self.seed_)
-
-        def score(rows: Array) -> Scored:
-            draws = rng.random((len(rows), 1 + rows.shape[1]))
-            return Scored(draws[:, 0], draws[:, 1:])
-
-        return score
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        bits = np.random.PCG64(self.seed_).advance(memory.setdefault("drawn", 0))
+        draws = np.random.Generator(bits).random((len(rows), 1 + rows.shape[1]))
+        memory["drawn"] += draws.size
+        return Scored(draws[:, 0], draws[:, 1:])
 
 
-class OutOfLimits(Baseline):
+class OutOfLimits(Detector):
     """A limit check: how far the worst channel lies from the middle of its training range.
 
     The score is 0 in the middle and 1 at either limit. At the default sensitivity the alarm
@@ -98,19 +81,22 @@ class OutOfLimits(Baseline):
     [0.0, 1.0, 3.0]
     """
 
-    def _make_scaler(self, values: Array) -> Scaler:
+    def make_scaler(self, values: Array) -> Scaler:
         return Scaler.min_max(values, -1, 1)
 
-    def _fit(self, rows: Array) -> None:
-        super()._fit(rows)
+    def learn(self, data: Training) -> None:
+        """The scaler has learned all there is."""
+
+    def calibrate(self, scored: Scored) -> None:
+        super().calibrate(scored)
         typical, gap = self.calibration_.typical, self.calibration_.gap
         self.calibration_ = Calibration(typical, max(gap, 1 - typical))
 
-    def _raw_scorer(self) -> Scorer:
-        return lambda rows: Scored(np.abs(rows).max(axis=1), np.abs(rows))
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        return Scored(np.abs(rows).max(axis=1), np.abs(rows))
 
 
-class ZScore(Baseline):
+class ZScore(Detector):
     """The mean, over the channels, of the distance from the training mean in standard deviations.
 
     Examples
@@ -120,11 +106,14 @@ class ZScore(Baseline):
     [0.0, 2.0]
     """
 
-    def _raw_scorer(self) -> Scorer:
-        return lambda rows: Scored(np.abs(rows).mean(axis=1), np.abs(rows))
+    def learn(self, data: Training) -> None:
+        """The scaler has learned all there is."""
+
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        return Scored(np.abs(rows).mean(axis=1), np.abs(rows))
 
 
-class Mahalanobis(Baseline):
+class Mahalanobis(Detector):
     """The distance from the training mean, allowing for how the channels move together.
 
     This is the baseline to try first on real data, so it alone smooths by default.
@@ -151,19 +140,18 @@ class Mahalanobis(Baseline):
         super().__init__(smoothing=smoothing, sensitivity=sensitivity)
         self.shrinkage = shrinkage
 
-    def _check_settings(self, n_channels: int) -> None:
-        super()._check_settings(n_channels)
+    def check_settings(self, n_channels: int) -> None:
         if self.shrinkage is not None:
             check_number("shrinkage", self.shrinkage, 0, 1)
 
-    def _describe(self, rows: Array) -> None:
-        self.normal_ = Gaussian.fit(rows, self.shrinkage)
+    def learn(self, data: Training) -> None:
+        self.normal_ = Gaussian.fit(data.fitting, self.shrinkage)
 
-    def _raw_scorer(self) -> Scorer:
-        return lambda rows: Scored(self.normal_.distance(rows), self.normal_.split(rows))
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        return self.normal_.score(rows)
 
 
-class PCAError(Baseline):
+class PCAError(Detector):
     """The distance from a row to its reconstruction from the main principal components.
 
     The reconstruction keeps to the range that each component had in training. Without that, a
@@ -189,11 +177,11 @@ class PCAError(Baseline):
         super().__init__(smoothing=smoothing, sensitivity=sensitivity)
         self.variance = variance
 
-    def _check_settings(self, n_channels: int) -> None:
-        super()._check_settings(n_channels)
+    def check_settings(self, n_channels: int) -> None:
         check_number("variance", self.variance, 0, 1)
 
-    def _describe(self, rows: Array) -> None:
+    def learn(self, data: Training) -> None:
+        rows = data.fitting
         with np.errstate(invalid="ignore"):  # PCA divides by the total variance, which may be 0
             pca = PCA().fit(rows)
         explained = np.cumsum(np.r_[0, pca.explained_variance_])
@@ -203,15 +191,12 @@ class PCAError(Baseline):
         coordinates = (rows - self.mean_) @ self.components_.T
         self.limits_ = np.array([coordinates.min(axis=0), coordinates.max(axis=0)])
 
-    def _raw_scorer(self) -> Scorer:
-        def score(rows: Array) -> Scored:
-            coordinates = np.clip((rows - self.mean_) @ self.components_.T, *self.limits_)
-            return _lengths(rows - self.mean_ - coordinates @ self.components_)
-
-        return score
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        coordinates = np.clip((rows - self.mean_) @ self.components_.T, *self.limits_)
+        return _lengths(rows - self.mean_ - coordinates @ self.components_)
 
 
-class NearestNeighbour(Baseline):
+class NearestNeighbour(Detector):
     """The distance to the most similar training row, in standard deviations.
 
     It keeps the training rows, so scoring slows as they grow.
@@ -223,9 +208,12 @@ class NearestNeighbour(Baseline):
     [0.0, 1.0, 2.0]
     """
 
-    def _describe(self, rows: Array) -> None:
-        self.rows_ = rows
+    def learn(self, data: Training) -> None:
+        self.rows_ = data.fitting
 
-    def _raw_scorer(self) -> Scorer:
-        index = NearestNeighbors(n_neighbors=1).fit(self.rows_)
-        return lambda rows: _lengths(rows - self.rows_[index.kneighbors(rows)[1][:, 0]])
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        return _lengths(rows - self.rows_[self._index.kneighbors(rows)[1][:, 0]])
+
+    @cached_property
+    def _index(self) -> NearestNeighbors:
+        return NearestNeighbors(n_neighbors=1).fit(self.rows_)

@@ -1,21 +1,38 @@
-"""The contract of every detector, written once: input checks, scaling, warm-up and events."""
+"""The base of every detector: the calls that users make, and the hooks that a method fills in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import cached_property
 from os import PathLike
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from tsadlib import saving
+from tsadlib.alarms import Calibration, DriftingAlarm, DriftingLevel
+from tsadlib.catalogue import State, find
 from tsadlib.events import Event, event_rows
-from tsadlib.inputs import Array, Table, as_table, match_columns
+from tsadlib.inputs import (
+    Array,
+    Table,
+    as_seconds,
+    as_table,
+    match_columns,
+    match_commands,
+    usual_step,
+)
 from tsadlib.scaling import Scaler
-from tsadlib.steps import AlarmRule, Scored, Scorer
-from tsadlib.stream import Stream
-from tsadlib.threads import is_small, one_thread
+from tsadlib.settings import check_number
+from tsadlib.smoothing import Smoother
+from tsadlib.steps import AlarmRule, Evidence, Scored, Training, chunks
+from tsadlib.stream import Scorer, Stream, checked_scores
+from tsadlib.threads import one_thread
+
+HELD_OUT_SHARE = 0.2
+LARGEST_EXPLANATION = 2**31  # bytes
 
 
 class Judgement(NamedTuple):
@@ -26,7 +43,7 @@ class Judgement(NamedTuple):
     events: list[Event]
 
 
-class Detector(BaseEstimator, ABC):
+class Detector(State, BaseEstimator, ABC):
     """Learns normal behaviour from one series, then scores the rows of another.
 
     ``X`` is an array or a DataFrame of shape ``(time, channels)``; a 1-D array is one channel.
@@ -35,6 +52,16 @@ class Detector(BaseEstimator, ABC):
     A row's score depends on that row and earlier ones only, and on no unit of measurement.
     Scoring changes neither the model nor the caller's data.
 
+    To add a method, write :meth:`learn` and :meth:`score_rows` in a subclass. It then has alarms,
+    streams, saving and reports, and :func:`tsadlib.check_detector` holds it to the contract.
+
+    Parameters
+    ----------
+    smoothing : float
+        The span, in rows, of an EWMA over the scores; 1 is none.
+    sensitivity : float
+        Higher gives more alarms: 2 halves the gap between a typical score and the alarm level.
+
     Attributes
     ----------
     warmup_ : int
@@ -42,62 +69,87 @@ class Detector(BaseEstimator, ABC):
     n_features_in_ : int
     columns_ : list or None
         The column names in training, if it was on a DataFrame.
+    interval_ : float or None
+        The usual seconds from one training row to the next, if they had times.
     scaler_ : Scaler
-
-    Notes
-    -----
-    A method supplies ``_check_settings``, ``_rows_needed``, ``_fit``, ``_scorer`` and
-    ``_alarm_rule``. They see scaled float64 rows, with any commands as the last columns.
+    baseline_ : Detector or None
+        A simple detector fitted to the same rows, which a report sets beside this one.
 
     Examples
     --------
-    >>> from tsadlib import baselines
-    >>> model = baselines.ZScore().fit(np.tile([[-1.0, -1.0], [1.0, 1.0]], (100, 1)))
-    >>> X = [[1.0, 1.0], [1.0, 9.0], [-1.0, -1.0]]
+    >>> class Jump(Detector):
+    ...     def learn(self, data):
+    ...         self.warmup_ = 1
+    ...
+    ...     def score_rows(self, rows, memory):
+    ...         jumps = np.abs(np.diff(rows, axis=0))
+    ...         return Scored(jumps.max(axis=1), jumps)
+    >>> model = Jump().fit(np.tile([[-1.0, -1.0], [1.0, 1.0]], (100, 1)))
+    >>> X = [[1.0, 1.0], [-1.0, -1.0], [1.0, 9.0]]
     >>> model.decision_function(X).tolist(), model.predict(X).tolist()
-    ([1.0, 5.0, 1.0], [0, 1, 0])
-    >>> model.channel_scores(X)[1].tolist(), model.thresholds(X).shape
-    ([1.0, 9.0], (3,))
+    ([0.0, 2.0, 10.0], [0, 0, 1])
     >>> [(event.start, event.stop, event.causes[0]) for event in model.detect(X)]
-    [(1, 2, 1)]
-    >>> scores, levels, events = model.judge(X)
+    [(2, 3, 1)]
     """
 
-    _takes_commands = False
-    warmup_: int
-    n_features_in_: int
-    columns_: list[Any] | None
-    n_commands_: int
-    command_names_: list[Any] | None
-    scaler_: Scaler
+    #: Whether ``commands`` are allowed.
+    takes_commands: ClassVar[bool] = False
+    #: False for a method that smooths and thresholds its scores itself, in :meth:`new_alarm`.
+    calibrated: ClassVar[bool] = True
+    #: The settings that can change after ``fit``. A change to any other needs a new ``fit``.
+    live_settings: ClassVar[frozenset[str]] = frozenset({"sensitivity", "device", "progress"})
+    #: The class that :meth:`explain_rows` returns, if the method has that hook.
+    evidence: ClassVar[type[Evidence] | None] = None
+
+    # For a subclass whose constructor leaves them out.
+    smoothing: float = 1
+    sensitivity: float = 1.0
+
+    def __init__(self, *, smoothing: float = 1, sensitivity: float = 1.0) -> None:
+        self.smoothing = smoothing
+        self.sensitivity = sensitivity
+
+    # What users call
 
     def fit(self, X: Any, y: Any = None, *, commands: Any = None) -> Self:
         """Learn from normal rows. ``y`` is ignored."""
-        # Training a copy leaves this model as it was if training fails or is interrupted.
-        learner = clone(self)
         table = as_table(X)
-        learner._check_size(*table.values.shape)
-        flags = self._command_table(commands, table)
-        learner.n_features_in_, learner.columns_ = table.values.shape[1], table.names
-        learner.n_commands_, learner.command_names_ = flags.values.shape[1], flags.names
-        learner._learn_scales(table.values, flags.values)
-        with one_thread():
-            learner._fit(learner._scale(table.values, flags.values))
+        self.check_size(*table.values.shape)
+        if commands is not None and not self.takes_commands:
+            raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
+        flags = match_commands(commands, table)
+        # Training a copy leaves this model as it was if training fails or is interrupted.
+        learner = clone(self)._learn_from(table, flags)
+        simple = find("OutOfLimits" if type(self) is find("Mahalanobis") else "Mahalanobis")()
+        if len(table.values) >= simple.rows_needed():
+            learner.baseline_ = simple._learn_from(table, match_commands(None, table))
+
+        for name in list(vars(self)):
+            if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
         settings = self.get_params(deep=False)
-        self.__dict__ = learner.__dict__ | settings
+        vars(self).update(vars(learner) | settings, _fitted_with=settings)
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, *, commands: Any = None) -> NDArray[np.int64]:
+        """Learn from ``X``, and return its own alarms. They are fewer than on new rows."""
+        return self.fit(X, commands=commands).predict(X, commands=commands)
 
     def decision_function(self, X: Any, *, commands: Any = None) -> Array:
         """Return one score per row, shape ``(time,)``. Higher is more anomalous."""
-        return self._collect(X, commands, lambda scored: scored.scores)
+        table, flags = self.check_series(X, commands)
+        scores = np.zeros(len(table.values))
+        for rows, scored in Scorer.start(self).run(self, table, flags):
+            scores[rows] = scored.scores
+        return scores
 
     def channel_scores(self, X: Any, *, commands: Any = None) -> Array:
-        """Return each channel's part in each row's score, shape ``(time, channels)``.
-
-        A DataFrame's channels keep that DataFrame's order.
-        """
-        scores = self._collect(X, commands, lambda scored: scored.channel_scores)
-        return self._in_callers_order(scores, X)
+        """Return each channel's part in each row's score, in the shape and order of ``X``."""
+        table, flags = self.check_series(X, commands)
+        parts, order = np.zeros(table.values.shape), self.callers_order(X)
+        for rows, scored in Scorer.start(self).run(self, table, flags):
+            parts[rows] = scored.channel_scores[:, order]
+        return parts
 
     def thresholds(self, X: Any, *, commands: Any = None) -> Array:
         """Return the alarm level at each row, shape ``(time,)``."""
@@ -109,95 +161,149 @@ class Detector(BaseEstimator, ABC):
 
     def predict(self, X: Any, *, commands: Any = None) -> NDArray[np.int64]:
         """Return 1 on exactly the rows of the events and 0 elsewhere, shape ``(time,)``."""
-        _, levels, events = self.judge(X, commands=commands)
-        return event_rows(events, len(levels))
+        scores, _, events = self.judge(X, commands=commands)
+        return event_rows(events, len(scores))
 
     def judge(self, X: Any, *, commands: Any = None) -> Judgement:
         """Return the scores, the alarm levels and the events, for the cost of one of them."""
-        table, flags = self._read(X, commands)
-        stream, levels = Stream(self), np.empty(len(table.values))
-        scores = stream._advance(table, flags, levels)
-        levels[stream._decided :] = stream._finish()
-        levels[: self.warmup_] = levels[self.warmup_]
-        return Judgement(scores, levels, stream.events)
+        table, flags = self.check_series(X, commands)
+        stream = Stream(self)
+        scores, levels = stream.advance(table, flags, last=True)
+        return Judgement(scores, np.pad(levels, (self.warmup_, 0), "edge"), stream.events)
+
+    def explain(self, X: Any, row: int | slice = slice(None), *, commands: Any = None) -> Any:
+        """Return what the method saw at one row, or at a slice of rows: its ``Explanation``.
+
+        Channels are in the order of ``X``. Each array's first axis is the rows, and is left out
+        for a single row. In the warm-up, row 0 stands in for the rows before it.
+        """
+        table, flags = self.check_series(X, commands)
+        n_rows, single = len(table.values), not isinstance(row, slice)
+        if not isinstance(row, slice):
+            check_number("row", row, -n_rows, n_rows - 1, whole=True)
+            row = slice(row, row + 1 or None)
+        start, stop, stride = row.indices(n_rows)
+        if stride != 1 or start >= stop:
+            raise ValueError(f"row must be one or more consecutive rows of {n_rows}, not {row}.")
+        rows = self.prepare(table.values[:stop], flags.values[:stop])
+        with one_thread():
+            if stop - start > 1000:
+                self._check_room(self.explain_rows(rows[: start + 1], start), stop - start)
+            seen = self.explain_rows(rows, start)
+        arrays = {}
+        for part in fields(seen):
+            values = getattr(seen, part.name)
+            values = self.scaler_.restore(values) if part.metadata.get("units") else values
+            for axis in part.metadata.get("axes", ()):
+                values = values.take(self.callers_order(X), axis)
+            arrays[part.name] = values[0] if single else values
+        return replace(seen, **arrays)
 
     def stream(self) -> Stream:
         """Start a series whose rows are judged as they arrive."""
-        check_is_fitted(self)
+        self.check_fitted()
         return Stream(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that the model has learned to one file, which ``tsadlib.load`` opens."""
-        from tsadlib.saving import save
+        self.check_fitted()
+        saving.save(self, path)
 
-        save(self, path)
+    # What a method must supply
 
     @abstractmethod
-    def _check_settings(self, n_channels: int) -> None:
+    def learn(self, data: Training) -> Scored | None:
+        """Learn from scaled normal rows, into attributes that end in ``_``.
+
+        Set ``warmup_`` to the number of earlier rows that a score needs; it starts at 0. Return
+        None, and the held-out rows are then scored to set the alarm level. Or return their
+        scores, if you have them already.
+        """
+
+    @abstractmethod
+    def score_rows(self, rows: Array, memory: Any) -> Scored:
+        """Score ``rows[warmup_:]``, the next chunk of a series. The rows before are its history.
+
+        Change nothing but ``memory``, which comes from :meth:`new_memory`.
+        """
+
+    # What a method may change
+
+    def check_settings(self, n_channels: int) -> None:
         """Raise ValueError for a bad setting, or a number of channels the method cannot take."""
 
-    @abstractmethod
-    def _rows_needed(self) -> int:
+    def rows_needed(self) -> int:
         """Return the fewest rows that the method can train on."""
+        return 200  # with fewer, the held-out fifth is too short to set an alarm level on
 
-    def _make_scaler(self, values: Array) -> Scaler:
+    def make_scaler(self, values: Array) -> Scaler:
+        """Return the scaling that the method wants; by default to mean 0 and deviation 1."""
         return Scaler.standard(values)
 
-    @abstractmethod
-    def _fit(self, rows: Array) -> None:
-        """Learn from the scaled rows, and set ``warmup_``."""
+    def make_network(self) -> Any:
+        """Return an untrained ``nn.Module`` like ``network_``, for saved weights to go into."""
+        raise ValueError(f"{type(self).__name__} has a network_, so it needs make_network().")
 
-    @abstractmethod
-    def _scorer(self) -> Scorer:
-        """Return the scoring step in a fresh state."""
+    def new_memory(self) -> Any:
+        """Return what the method carries between chunks: a dict of plain data, or a ``State``."""
+        return {}
 
-    @abstractmethod
-    def _alarm_rule(self) -> AlarmRule:
-        """Return the alarm step in a fresh state."""
+    def calibrate(self, scored: Scored) -> None:
+        """Learn the alarm level from the scores of the held-out rows."""
+        self.typical_score_ = float(np.median(scored.scores))
+        self.typical_channel_scores_ = np.median(scored.channel_scores, axis=0)
+        smoothed = Smoother(self.smoothing, self.typical_score_)(scored.scores)
+        self.calibration_ = Calibration.of(smoothed, self.smoothing)
 
-    def _has_small_network(self) -> bool:
-        return hasattr(self, "network_") and is_small(self.network_)
+    def new_alarm(self) -> AlarmRule:
+        """Return the rule that judges a new series' scores."""
+        return DriftingAlarm(DriftingLevel(self.calibration_, self.sensitivity))
 
-    def _check_size(self, n_rows: int, n_channels: int) -> None:
+    def explain_rows(self, rows: Array, start: int) -> Evidence:
+        """Explain ``rows[start:]``; ``rows`` are scaled, and begin with the series."""
+        raise ValueError(f"{type(self).__name__} has nothing to explain but its channel_scores.")
+
+    @classmethod
+    def window_settings(cls, window: int) -> dict[str, Any]:
+        """Return the settings with which the method looks back this far, for ``--window``."""
+        raise ValueError(f"{cls.__name__} judges each row by itself, so it has no --window.")
+
+    # The first steps of the road, which streams and methods share
+
+    def check_size(self, n_rows: int, n_channels: int) -> None:
+        """Refuse bad settings, or a training table of this shape, before any work is done."""
         if n_channels == 0:
             raise ValueError("X has no columns.")
-        self._check_settings(n_channels)
-        if n_rows < (needed := self._rows_needed()):
+        self._check_all_settings(n_channels)
+        if n_rows < (needed := self.rows_needed()):
             hint = " Rows are time steps: is X transposed?" if n_channels >= needed else ""
             name = type(self).__name__
             raise ValueError(f"X has {n_rows} rows, but {name} needs {needed} to train.{hint}")
 
-    def _command_table(self, commands: Any, table: Table) -> Table:
-        n_rows = len(table.values)
-        if commands is None:
-            return Table(np.empty((n_rows, 0)))
-        if not self._takes_commands:
-            raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
-        flags = as_table(commands, "commands")
-        if len(flags.values) != n_rows:
-            raise ValueError(f"commands has {len(flags.values)} rows, but X has {n_rows}.")
-        if not (table.index is None or flags.index is None or table.index.equals(flags.index)):
-            raise ValueError("commands and X have different indexes; align their rows first.")
-        return flags
+    def check_fitted(self) -> None:
+        """Refuse a model that is not fitted, or whose settings no longer go with its fit."""
+        check_is_fitted(self)
+        for name, then in self._fitted_with.items():
+            now = getattr(self, name)
+            if not (name in self.live_settings or now is then or np.array_equal(now, then)):
+                raise ValueError(
+                    f"{name} changed from {then!r} to {now!r} after fit. "
+                    "Call fit again, or set it back."
+                )
+        self._check_all_settings(self.n_features_in_)
 
-    def _learn_scales(self, values: Array, flags: Array) -> None:
-        self.scaler_ = self._make_scaler(values)
-
-    def _scale(self, values: Array, flags: Array) -> Array:
-        return self.scaler_(values)
-
-    def _match(self, X: Any, commands: Any) -> tuple[Table, Table]:
+    def check_rows(self, X: Any, commands: Any) -> tuple[Table, Table]:
         """Check rows for a fitted model, and order their columns as in training."""
         table = match_columns(as_table(X), self.columns_, self.n_features_in_)
         if commands is None and self.n_commands_:
             raise ValueError("This model was trained with commands: pass commands= here too.")
-        flags = self._command_table(commands, table)
+        flags = match_commands(commands, table)
         return table, match_columns(flags, self.command_names_, self.n_commands_, "commands")
 
-    def _read(self, X: Any, commands: Any) -> tuple[Table, Table]:
-        """Check a whole series, which must have a row to judge."""
-        check_is_fitted(self)
-        table, flags = self._match(X, commands)
+    def check_series(self, X: Any, commands: Any = None) -> tuple[Table, Table]:
+        """Check the model and a whole series, which must have a row to judge."""
+        self.check_fitted()
+        table, flags = self.check_rows(X, commands)
         if (n_rows := len(table.values)) <= self.warmup_:
             raise ValueError(
                 f"X has {n_rows} rows, but {self.warmup_ + 1} are needed: "
@@ -205,23 +311,61 @@ class Detector(BaseEstimator, ABC):
             )
         return table, flags
 
-    def _collect(self, X: Any, commands: Any, part: Callable[[Scored], Any]) -> Array:
-        """Gather one part of what the scorer returns for every row, with 0 in the warm-up."""
-        table, flags = self._read(X, commands)
-        result = np.empty(0)
-        for rows, scored in Stream(self)._score(table, flags):
-            values = part(scored)
-            if rows.start == self.warmup_:
-                result = np.zeros((len(table.values), *values.shape[1:]))
-            result[rows] = values
-        return result
+    def prepare(self, values: Array, flags: Array) -> Array:
+        """Scale checked rows, with any commands as the last columns."""
+        scaled = self.scaler_(values)
+        return np.hstack([scaled, self.command_scaler_(flags)]) if self.n_commands_ else scaled
 
-    def _callers_order(self, X: Any) -> list[int] | slice:
+    def callers_order(self, X: Any) -> list[int]:
         """Return the index that takes channels from their order in training to that of ``X``."""
-        names = list(getattr(X, "columns", []))
-        if self.columns_ is None or names in ([], self.columns_):
-            return slice(None)
-        return [self.columns_.index(name) for name in names]
+        if self.columns_ is None or not hasattr(X, "columns"):
+            return list(range(self.n_features_in_))
+        position = {name: column for column, name in enumerate(self.columns_)}
+        return [position[name] for name in X.columns]
 
-    def _in_callers_order(self, per_channel: Array, X: Any) -> Array:
-        return per_channel[:, self._callers_order(X)]
+    def _learn_from(self, table: Table, flags: Table) -> Self:
+        """Check nothing, and learn everything: the scales, the method, and the alarm level."""
+        self._fitted_with = self.get_params(deep=False)
+        n_rows, self.n_features_in_ = table.values.shape
+        self.columns_, self.command_names_ = table.names, flags.names
+        self.n_commands_, self.warmup_ = flags.values.shape[1], 0
+        seconds = as_seconds(table.index)
+        self.interval_ = None if seconds is None else usual_step(seconds)
+        self.baseline_: Detector | None = None
+        self.scaler_ = self.make_scaler(table.values)
+        if self.takes_commands:
+            # A command that never changed in training has taught nothing, so it is held at 0.
+            self.command_scaler_ = replace(Scaler.min_max(flags.values), flat_step=0.0)
+        held_out = np.arange(n_rows) >= n_rows - round(HELD_OUT_SHARE * n_rows)
+        data = Training(self.prepare(table.values, flags.values), held_out)
+        with one_thread():
+            scored = self.learn(data)
+            if self.calibrated:
+                self.calibrate(scored or self._score_held_out(data))
+        return self
+
+    def _score_held_out(self, data: Training) -> Scored:
+        parts = []
+        for rows in data.held_out_stretches(self.warmup_):
+            memory = self.new_memory()
+            for chunk in chunks(len(rows) - self.warmup_):
+                next_rows = rows[chunk.start : chunk.stop + self.warmup_]
+                parts.append(checked_scores(self, next_rows, memory))
+        if not parts:
+            name = type(self).__name__
+            raise ValueError(
+                f"X has {len(data.rows)} rows, but {name}'s warm-up is {self.warmup_}."
+            )
+        return Scored.join(parts)
+
+    def _check_all_settings(self, n_channels: int) -> None:
+        check_number("smoothing", self.smoothing, 1)
+        check_number("sensitivity", self.sensitivity, 0.01, 100)
+        self.check_settings(n_channels)
+
+    def _check_room(self, one_row: Evidence, n_rows: int) -> None:
+        most = LARGEST_EXPLANATION // sum(
+            np.asarray(part).nbytes for part in vars(one_row).values()
+        )
+        if n_rows > most:
+            raise ValueError(f"{n_rows:,} rows are too many to explain; take {most:,} at a time.")

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsadlib.catalogue import State
+
 
 @dataclass(frozen=True)
-class Event:
+class Event(State):
     """One anomaly, found by a detector or labelled in a data set.
 
     Attributes

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from tsadlib import metrics
 from tsadlib.detector import Detector
@@ -42,7 +41,7 @@ class Findings:
     commands : optional
         As for ``model.detect``; a recording brings its own.
     baseline : Detector, optional
-        A fitted detector to set beside the model.
+        A fitted detector to set beside the model, in place of its ``baseline_``.
     trained_rows : int
         How many first rows the model was trained on. They serve as its warm-up, and are not judged.
 
@@ -66,9 +65,10 @@ class Findings:
         baseline: Detector | None = None,
         trained_rows: int = 0,
     ) -> None:
-        check_is_fitted(model)
+        model.check_fitted()
         data = X if isinstance(X, Recording) else _as_recording(model, X, commands)
-        self.model, self.baseline, self.trained_rows = model, baseline, trained_rows
+        self.model, self.trained_rows = model, trained_rows
+        self.baseline = model.baseline_ if baseline is None else baseline
         self._computed: dict[str, Array] = {}
         self._lead_in = min(model.warmup_, trained_rows)
         self.data = data[trained_rows - self._lead_in :]

@@ -1,12 +1,12 @@
-"""Checks on what callers pass in: tables of numbers, and settings."""
+"""Checks on what callers pass in: tables of numbers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 
@@ -98,23 +98,53 @@ def match_columns(table: Table, names: list[Any] | None, count: int, what: str =
     return table
 
 
-def check_number(
-    name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False
-) -> None:
-    """Refuse a setting that is not a finite number from ``low`` to ``high``, both included.
+def match_commands(commands: Any, table: Table) -> Table:
+    """Check the commands that go with a table's rows; None gives a table of no columns."""
+    n_rows = len(table.values)
+    flags = Table(np.empty((n_rows, 0))) if commands is None else as_table(commands, "commands")
+    if len(flags.values) != n_rows:
+        raise ValueError(f"commands has {len(flags.values)} rows, but X has {n_rows}.")
+    if not (table.index is None or flags.index is None or table.index.equals(flags.index)):
+        raise ValueError("commands and X have different indexes; align their rows first.")
+    return flags
 
-    >>> check_number("window", 2.5, 1, whole=True)
-    Traceback (most recent call last):
-    ValueError: window must be a whole number of at least 1, not 2.5.
+
+def as_rows(data: Any, n_columns: int, names: list[Any] | None) -> Any:
+    """Make a table of one row. With a single column, a 1-D array stays several rows.
+
+    A row of plain numbers skips the DataFrame, which takes longer to build than the row to score.
     """
-    is_number = isinstance(value, Integral if whole else Real)
-    if not (is_number and low <= value <= high and abs(value) < np.inf):
-        limits = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
-        kind = "a whole number" if whole else "a number"
-        raise ValueError(f"{name} must be {kind} {limits}, not {value!r}.")
+    if isinstance(data, Mapping):
+        if data and all(isinstance(value, float | int) for value in data.values()):
+            return Table(np.array([[*data.values()]], dtype=np.float64), list(data))
+        return pd.DataFrame(data, index=[None])
+    if isinstance(data, pd.Series):
+        if n_columns <= 1 and data.index.tolist() != names:
+            return data
+        if data.dtype == np.float64 and data.index.is_unique:
+            return Table(data.to_numpy()[None], data.index.tolist(), pd.Index([data.name]))
+        return pd.DataFrame([data.to_numpy()], [data.name], data.index)
+    if data is not None and np.ndim(data) < (2 if n_columns > 1 else 1):
+        return np.reshape(data, (1, -1)) if np.size(data) else np.empty((0, n_columns))
+    return data
 
 
-def check_choice(name: str, value: Any, *choices: Any) -> None:
-    """Refuse a setting that is not one of the choices."""
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.")
+def usual_step(moments: ArrayLike) -> float | None:
+    """Return the usual step between sorted moments. Rows that share a moment divide its step.
+
+    >>> usual_step([0, 0, 60, 60, 120, 120, 900, 900])
+    30.0
+    """
+    distinct, counts = np.unique(moments, return_counts=True)
+    return float(np.median(np.diff(distinct)) / np.median(counts)) if len(distinct) > 1 else None
+
+
+def as_seconds(index: pd.Index | None) -> Array | None:
+    """Return an index of dates or durations as seconds, by the clock on the wall; else None."""
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex):
+        index = index.tz_localize(None) - pd.Timestamp(0).as_unit("s")
+    if isinstance(index, pd.TimedeltaIndex) and not index.hasnans:
+        return index.total_seconds().to_numpy()
+    return None

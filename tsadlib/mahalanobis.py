@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.covariance import empirical_covariance, ledoit_wolf_shrinkage, shrunk_covariance
 
+from tsadlib.catalogue import State
 from tsadlib.inputs import Array
+from tsadlib.steps import Scored
 
 # Keeps the Cholesky factor defined for constant and duplicated channels.
 LEAST_SHRINKAGE = 1e-10
@@ -59,7 +61,7 @@ def channel_shares(deviations: ArrayLike, factor: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussian:
+class Gaussian(State):
     """The mean ``(D,)`` and covariance ``(D, D)`` of normal rows, and how far to shrink the latter.
 
     Examples
@@ -92,5 +94,10 @@ class Gaussian:
 
     def split(self, rows: ArrayLike) -> Array:
         """Split each distance among the channels, shape ``(T, D)``; no part is negative."""
+        return self.score(rows).channel_scores
+
+    def score(self, rows: ArrayLike) -> Scored:
+        """Return the distances, and their split."""
+        distances = self.distance(rows)
         shares = channel_shares(np.asarray(rows) - self.mean, self.factor)
-        return shares * self.distance(rows)[:, None]
+        return Scored(distances, shares * distances[:, None])

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 
 # A few float32 steps, relative to the value; the absolute part covers channels that rest at zero.
@@ -15,7 +16,7 @@ LARGEST = 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Scaler:
+class Scaler(State):
     """Maps each channel to ``(x - centre) / scale``.
 
     A channel that was flat in training has a scale of 0: there is nothing to measure a change

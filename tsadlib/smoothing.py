@@ -1,9 +1,12 @@
 """The exponentially weighted moving average (EWMA), which every detector may use."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import lfilter
 
+from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 
 
@@ -29,7 +32,8 @@ def ewma(values: ArrayLike, weight: float, start: ArrayLike) -> Array:
     return lfilter([weight], [1, weight - 1], values, axis=0, zi=carried)[0]
 
 
-class Smoother:
+@dataclass(eq=False)
+class Smoother(State):
     """An EWMA that carries its state from one chunk of rows to the next.
 
     With no ``start`` it begins as the weighted mean of the rows so far (an "adjusted" EWMA).
@@ -39,19 +43,22 @@ class Smoother:
     ([2.0], [1.0])
     """
 
-    def __init__(self, span: float, start: ArrayLike | None) -> None:
-        self.weight = span_weight(span)
-        self.total = start
-        self.missing_weight = float(start is None)
+    span: float
+    start: ArrayLike | None  # of the next chunk
+    missing_weight: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.missing_weight = float(self.start is None)
 
     def __call__(self, values: ArrayLike) -> Array:
         """Smooth the next rows, at least one, of shape ``(T,)`` or ``(T, D)``."""
-        values = np.asarray(values, dtype=np.float64)
-        start = np.zeros(values.shape[1:]) if self.total is None else self.total
-        totals = ewma(values, self.weight, start)
-        self.total = totals[-1].copy()
+        values, weight = np.asarray(values, dtype=np.float64), span_weight(self.span)
+        totals = ewma(
+            values, weight, np.zeros(values.shape[1:]) if self.start is None else self.start
+        )
+        self.start = totals[-1].copy()
         if not self.missing_weight:
             return totals
-        missing = self.missing_weight * (1 - self.weight) ** np.arange(1, len(values) + 1)
+        missing = self.missing_weight * (1 - weight) ** np.arange(1, len(values) + 1)
         self.missing_weight = missing[-1]
         return (totals.T / (1 - missing)).T

@@ -1,13 +1,56 @@
-"""The two steps that every detector runs over chunks of rows: scoring them, and judging them."""
+"""What passes between the steps of a row's road: training rows, scores and explanations."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tsadlib.events import Event
+from tsadlib.catalogue import State
+from tsadlib.events import Event, runs
 from tsadlib.inputs import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a method learns from.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (T, D)
+        Scaled rows in order of time, with any commands as the last columns.
+    held_out : ndarray of shape (T,)
+        True on the rows that will set the alarm level, so must not be fitted to.
+
+    Examples
+    --------
+    >>> data = Training(np.zeros((6, 1)), held_out=np.arange(6) >= 4)
+    >>> len(data.fitting), data.targets(before=2).tolist(), data.targets(held_out=True).tolist()
+    (4, [2, 3], [4, 5])
+    """
+
+    rows: Array
+    held_out: NDArray[np.bool_]
+
+    @property
+    def fitting(self) -> Array:
+        """The rows that may be fitted to, for a method that ignores their order."""
+        return self.rows[self.targets()]
+
+    def targets(self, before: int = 0, after: int = 0, held_out: bool = False) -> NDArray[np.intp]:
+        """Return the numbers of the rows to fit to, or else of the held-out ones.
+
+        Each has ``before`` rows to look back on, and is followed by ``after`` more of its kind.
+        """
+        stretches = runs(self.held_out == held_out)
+        return np.concatenate([np.arange(max(a, before), b - after) for a, b in stretches])
+
+    def held_out_stretches(self, before: int) -> Iterator[Array]:
+        """Yield each stretch of held-out rows, with the ``before`` rows that precede it."""
+        for start, stop in runs(self.held_out):
+            if stop > before:
+                yield self.rows[max(start - before, 0) : stop]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +64,13 @@ class Scored:
     channel_scores : ndarray of shape (T, D)
         Each channel's part in the score; an event's causes are ranked by them.
     evidence : ndarray of shape (T, K) or None
-        Anything more that the method's alarm rule or its plots need.
+        Anything more that the method's alarm rule needs.
+
+    Examples
+    --------
+    >>> parts = np.array([[1.0, 3.0]])
+    >>> Scored.join([Scored(parts.sum(axis=1), parts)] * 2).scores.tolist()
+    [4.0, 4.0]
     """
 
     scores: Array
@@ -32,15 +81,49 @@ class Scored:
         evidence = None if self.evidence is None else self.evidence[rows]
         return Scored(self.scores[rows], self.channel_scores[rows], evidence)
 
+    @staticmethod
+    def join(parts: list["Scored"]) -> "Scored":
+        """Put the scores of several stretches end to end, without their evidence."""
+        scores = np.concatenate([part.scores for part in parts])
+        return Scored(scores, np.concatenate([part.channel_scores for part in parts]))
 
-# Scores the next scaled rows, one or more, and remembers what it needs of them.
-Scorer = Callable[[Array], Scored]
+
+class Matrix(NamedTuple):
+    """A ``(D, D)`` picture of what a method saw, with its title and what its colours measure."""
+
+    values: Array
+    title: str
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The base of what ``explain`` returns: arrays whose first axis is the rows explained.
+
+    A report draws a field named ``forecast`` over the signals, or else :meth:`matrix`.
+    """
+
+    how_to_read: ClassVar[str] = ""
+
+    def matrix(self) -> Matrix | None:
+        """Return the matrix that best shows a fault in these rows, if the method has one."""
+        return None
+
+
+def per_channel(*axes: int, units: bool = False) -> Any:
+    """Mark a field of :class:`Evidence` whose ``axes``, counted from the end, are channels.
+
+    ``explain`` puts them in the caller's order, and with ``units`` in the caller's units.
+    """
+    return field(metadata={"axes": axes, "units": units})
 
 
 class AlarmRule(Protocol):
     """Turns scores into events. It is given the rows after the warm-up and counts them from 0."""
 
-    events: list[Event]
+    @property
+    def events(self) -> list[Event]:
+        """The events that are over. The stream empties this list."""
 
     def update(self, scored: Scored) -> Array:
         """Take the next rows, one or more; return the alarm levels of the rows now decided."""
@@ -52,7 +135,8 @@ class AlarmRule(Protocol):
         """End the series: finish any open event and return the remaining levels."""
 
 
-class Context:
+@dataclass(eq=False)
+class Context(State):
     """Remembers the last rows, so that windows can reach back into the previous chunk.
 
     Before the series starts, its first row stands in for the rows that never were.
@@ -62,9 +146,8 @@ class Context:
     ([1.0, 1.0, 1.0, 2.0], [1.0, 2.0, 3.0])
     """
 
-    def __init__(self, length: int) -> None:
-        self.length = length
-        self.rows: Array | None = None
+    length: int
+    rows: Array | None = None
 
     def __call__(self, rows: Array) -> Array:
         """Return the rows, with the ``length`` rows before them in front."""
@@ -72,6 +155,15 @@ class Context:
         joined = np.concatenate([before, rows])
         self.rows = joined[len(rows) :].copy()
         return joined
+
+
+def with_history(rows: Array, start: int, length: int) -> Array:
+    """Return ``rows[start - length :]``; row 0 stands in for any rows before it.
+
+    >>> with_history(np.array([5, 6, 7]), start=1, length=2).tolist()
+    [5, 5, 6, 7]
+    """
+    return rows[np.arange(start - length, len(rows)).clip(0)]
 
 
 def chunks(n_rows: int, size: int = 4096) -> Iterator[slice]:

@@ -1,27 +1,87 @@
-"""A series judged as its rows arrive. A batch call is one update of a fresh stream."""
+"""A row's road, written once: checked, prepared, scored by a method, judged, and told as events.
 
-from collections.abc import Iterator, Mapping
+A batch call is one update of a fresh stream. All that is remembered on the way is plain data.
+"""
+
+from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from tsadlib import saving
+from tsadlib.catalogue import State
 from tsadlib.events import Event
-from tsadlib.inputs import Array, Table, match_columns
-from tsadlib.steps import Scored, chunks
+from tsadlib.inputs import Array, Table, as_rows, match_columns
+from tsadlib.smoothing import Smoother
+from tsadlib.steps import AlarmRule, Context, Scored, chunks
 from tsadlib.threads import one_thread
 
-if TYPE_CHECKING:
-    from tsadlib.detector import Detector
+
+@dataclass(eq=False)
+class Scorer(State):
+    """The first half of the road, from checked rows to scores. A method never sees its warm-up."""
+
+    context: Context
+    memory: Any
+    smoothers: list[Smoother]  # of the score, and of the channels' parts in it
+    n_rows: int = 0
+
+    @classmethod
+    def start(cls, model: Any) -> "Scorer":
+        """Begin a series."""
+        starts = (model.typical_score_, model.typical_channel_scores_) if model.calibrated else ()
+        smoothers = [Smoother(model.smoothing, start) for start in starts]
+        return cls(Context(model.warmup_), model.new_memory(), smoothers)
+
+    def run(self, model: Any, table: Table, flags: Table) -> Iterator[tuple[slice, Scored]]:
+        """Yield the table's rows that are past the warm-up, a chunk at a time, and their scores."""
+        for chunk in chunks(len(table.values)):
+            rows = self.context(model.prepare(table.values[chunk], flags.values[chunk]))
+            too_early = max(model.warmup_ - self.n_rows, 0)
+            self.n_rows += chunk.stop - chunk.start
+            if chunk.start + too_early < chunk.stop:
+                with one_thread():
+                    scored = checked_scores(model, rows[too_early:], self.memory)
+                yield slice(chunk.start + too_early, chunk.stop), self._smooth(scored)
+
+    def _smooth(self, scored: Scored) -> Scored:
+        if not self.smoothers:
+            return scored
+        score, parts = self.smoothers
+        return Scored(score(scored.scores), parts(scored.channel_scores), scored.evidence)
 
 
-class Stream:
+def checked_scores(model: Any, rows: Array, memory: Any) -> Scored:
+    """Call a method's ``score_rows``, and say what is wrong if it breaks its promise."""
+    scored, shape = (
+        model.score_rows(rows, memory),
+        (len(rows) - model.warmup_, model.n_features_in_),
+    )
+    if not isinstance(scored, Scored):
+        wrong = f"a {type(scored).__name__}"
+    elif (np.shape(scored.scores), np.shape(scored.channel_scores)) != (shape[:1], shape):
+        wrong = f"shapes {np.shape(scored.scores)} and {np.shape(scored.channel_scores)}"
+    elif not np.isfinite(scored.scores.sum() + scored.channel_scores.sum()):
+        wrong = "NaN or inf"
+    else:
+        return scored
+    raise ValueError(
+        f"{type(model).__name__}.score_rows returned {wrong}. For {len(rows)} rows, of which the "
+        f"first {model.warmup_} (warmup_) are history, it must return a Scored of finite arrays "
+        f"with shapes {shape[:1]} and {shape}."
+    )
+
+
+@dataclass(eq=False, repr=False)
+class Stream(State):
     """Scores rows in chunks of any size, in bounded time and memory per row.
 
     Made by ``model.stream()``. Scores equal those of ``decision_function`` on all the rows so
-    far, and after ``close`` the events equal those of ``detect``.
+    far, and after ``close`` the events equal those of ``detect``. ``save``, ``pickle`` and
+    ``deepcopy`` each keep all that it remembers, so that the copy goes on exactly as it would.
 
     Attributes
     ----------
@@ -41,22 +101,28 @@ class Stream:
     ([1.0], 0, 1)
     """
 
-    def __init__(self, model: "Detector") -> None:
-        self.events: list[Event] = []
-        self.n_rows = 0
-        self._model = copy(model)  # so that fitting the model again does not disturb the stream
-        self._scorer, self._rule = self._model._scorer(), self._model._alarm_rule()
-        self._small = model._has_small_network()
-        self._decided = model.warmup_  # rows whose alarm level is known
-        self._names: list[Any] | None = None
-        self._index: pd.Index | None = None  # of the latest chunk
-        self._times: dict[int, Any] = {}  # of earlier rows at which an event may start or end
-        self._closed = False
+    model: Any
+    scorer: Scorer = field(init=False)
+    rule: AlarmRule = field(init=False)
+    n_decided: int = field(init=False)  # rows whose alarm level is known
+    events: list[Event] = field(init=False, default_factory=list)
+    names: list[Any] | None = field(init=False, default=None)
+    times: dict[int, Any] = field(init=False, default_factory=dict)  # of rows that events may need
+    closed: bool = field(init=False, default=False)
+
+    def __post_init__(self) -> None:
+        self.model = model = copy(self.model)  # so that a refit does not disturb the stream
+        self.scorer, self.rule = Scorer.start(model), model.new_alarm()
+        self.n_decided = model.warmup_
+
+    @property
+    def n_rows(self) -> int:
+        return self.scorer.n_rows
 
     @property
     def ongoing(self) -> list[Event]:
         """The events that have begun and are not final. Act on these. They may grow or merge."""
-        return [self._locate(event) for event in self._rule.unfinished()]
+        return [self._tell(event) for event in self.rule.unfinished()]
 
     def update(self, X: Any, *, commands: Any = None) -> Array:
         """Take the next rows, and return their scores. Rows that are refused change nothing.
@@ -64,88 +130,57 @@ class Stream:
         Besides a table, ``X`` and ``commands`` can be a single row: a 1-D array, a dict by column
         name, or a row of a DataFrame.
         """
-        if self._closed:
+        if self.closed:
             raise ValueError("This stream is closed; model.stream() starts another.")
-        model = self._model
-        table, flags = model._match(
-            _as_rows(X, model.n_features_in_, model.columns_ or self._names),
-            _as_rows(commands, model.n_commands_, model.command_names_),
+        model = self.model
+        table, flags = model.check_rows(
+            as_rows(X, model.n_features_in_, model.columns_ or self.names),
+            as_rows(commands, model.n_commands_, model.command_names_),
         )
-        return self._advance(match_columns(table, self._names, model.n_features_in_), flags)
+        return self.advance(match_columns(table, self.names, model.n_features_in_), flags)[0]
 
     def close(self) -> list[Event]:
         """End the series, which makes the ongoing events final, and return ``events``."""
-        if not self._closed:
-            self._finish()
+        if not self.closed:
+            self.advance(Table(np.empty((0, 0))), Table(np.empty((0, 0))), last=True)
         return self.events
 
-    def _score(self, table: Table, flags: Table) -> Iterator[tuple[slice, Scored]]:
-        """Score checked rows; yield those after the warm-up, a chunk at a time."""
-        for rows in chunks(len(table.values)):
-            with one_thread(self._small):
-                scored = self._scorer(self._model._scale(table.values[rows], flags.values[rows]))
-            too_early = max(self._model.warmup_ - self.n_rows, 0)
-            self.n_rows += len(scored.scores)
-            if too_early < len(scored.scores):
-                yield slice(rows.start + too_early, rows.stop), scored[too_early:]
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the stream and its model to one file, from which ``tsadlib.load`` resumes it."""
+        saving.save(self, path)
 
-    def _advance(self, table: Table, flags: Table, levels: Array | None = None) -> Array:
-        """Return the scores of checked rows, and write the levels now decided into ``levels``."""
-        self._times = {row: self._time(row) for row in self._rows_in_doubt()}
-        self._index, self._names = table.index, table.names or self._names
-        scores = np.zeros(len(table.values))
-        for rows, scored in self._score(table, flags):
+    def advance(self, table: Table, flags: Table, last: bool = False) -> tuple[Array, Array]:
+        """Take checked rows down the road; return their scores, and the levels now decided."""
+        self.names = table.names or self.names
+        scores, levels = np.zeros(len(table.values)), [np.empty(0)]
+        for rows, scored in self.scorer.run(self.model, table, flags):
             scores[rows] = scored.scores
-            decided = self._rule.update(scored)
-            if levels is not None:
-                levels[self._decided : self._decided + len(decided)] = decided
-            self._decided += len(decided)
-        self._publish()
-        return scores
+            levels.append(self.rule.update(scored))
+        if last:
+            self.closed = True
+            levels.append(self.rule.close())
+        self.n_decided += sum(map(len, levels))
+        if table.index is not None or self.times:
+            self._keep_times(table)
+        self.events += map(self._tell, self.rule.events)
+        self.rule.events.clear()
+        return scores, np.concatenate(levels)
 
-    def _finish(self) -> Array:
-        self._closed, levels = True, self._rule.close()
-        self._publish()
-        return levels
+    def _keep_times(self, table: Table) -> None:
+        """Remember the times of the rows at which an event starts or ends, or still may."""
+        first, warmup = self.n_rows - len(table.values), self.model.warmup_
+        events = [*self.rule.events, *self.rule.unfinished()]
+        edges = [warmup + row for event in events for row in (event.start, event.stop - 1)]
+        self.times = {
+            row: self.times.get(row)
+            if row < first or table.index is None
+            else table.index[row - first]
+            for row in (*edges, *range(self.n_decided, self.n_rows))
+        }
 
-    def _publish(self) -> None:
-        self.events += map(self._locate, self._rule.events)
-        self._rule.events.clear()
-
-    def _rows_in_doubt(self) -> list[int]:
-        if self._index is None and not self._times:
-            return []
-        edges = [row for event in self.ongoing for row in (event.start, event.stop - 1)]
-        return [*edges, *range(self._decided, self.n_rows)]
-
-    def _time(self, row: int) -> Any:
-        if self._index is not None and self.n_rows - row <= len(self._index):
-            return self._index[row - self.n_rows]
-        return self._times.get(row)
-
-    def _locate(self, event: Event) -> Event:
+    def _tell(self, event: Event) -> Event:
         """Restate an event in the caller's rows, times and column names."""
-        start, stop = event.start + self._model.warmup_, event.stop + self._model.warmup_
-        causes = event.causes if self._names is None else [self._names[i] for i in event.causes]
-        times = {"start_time": self._time(start), "end_time": self._time(stop - 1)}
+        start, stop = event.start + self.model.warmup_, event.stop + self.model.warmup_
+        causes = event.causes if self.names is None else [self.names[i] for i in event.causes]
+        times = {"start_time": self.times.get(start), "end_time": self.times.get(stop - 1)}
         return replace(event, start=start, stop=stop, causes=causes, **times)
-
-
-def _as_rows(data: Any, n_columns: int, names: list[Any] | None) -> Any:
-    """Make a table of one row. With a single column, a 1-D array stays several rows.
-
-    A row of plain numbers skips the DataFrame, which takes longer to build than the row to score.
-    """
-    if isinstance(data, Mapping):
-        if data and all(isinstance(value, float | int) for value in data.values()):
-            return Table(np.array([[*data.values()]], dtype=np.float64), list(data))
-        return pd.DataFrame(data, index=[None])
-    if isinstance(data, pd.Series):
-        if n_columns <= 1 and data.index.tolist() != names:
-            return data
-        if data.dtype == np.float64 and data.index.is_unique:
-            return Table(data.to_numpy()[None], data.index.tolist(), pd.Index([data.name]))
-        return pd.DataFrame([data.to_numpy()], [data.name], data.index)
-    if data is not None and np.ndim(data) < (2 if n_columns > 1 else 1):
-        return np.reshape(data, (1, -1)) if np.size(data) else np.empty((0, n_columns))
-    return data

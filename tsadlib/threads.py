@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from threadpoolctl import ThreadpoolController
 
@@ -18,6 +19,8 @@ SMALL_NETWORK = 250_000  # weights
 
 # NumPy's limit belongs to the process, so the first caller sets it and the last one lifts it.
 _lock, _limit, _callers = Lock(), ExitStack(), list[None]()
+# Counting weights takes longer than scoring a row.
+_sizes = WeakKeyDictionary[Any, int]()
 
 
 def is_small(network: Any) -> bool:
@@ -27,8 +30,10 @@ def is_small(network: Any) -> bool:
     >>> is_small(nn.LSTM(38, 32)), is_small(nn.LSTM(38, 512))
     (True, False)
     """
-    parts = network if isinstance(network, Iterable) else [network]
-    return all(sum(w.numel() for w in part.parameters()) < SMALL_NETWORK for part in parts)
+    if network not in _sizes:
+        parts = network if isinstance(network, Iterable) else [network]
+        _sizes[network] = max(sum(w.numel() for w in part.parameters()) for part in parts)
+    return _sizes[network] < SMALL_NETWORK
 
 
 @contextmanager

@@ -13,18 +13,17 @@ import numpy as np
 import pandas as pd
 
 import tsadlib
-from tsadlib import baselines
-from tsadlib.atomic import write_atomically
 from tsadlib.cli import models
 from tsadlib.cli.output import say, show
 from tsadlib.detector import Detector
 from tsadlib.files import Recording, read
 from tsadlib.files.notes import channel_name, count, listed
 from tsadlib.findings import Findings
+from tsadlib.inputs import as_table
+from tsadlib.saving.atomic import write_atomically
 
 Options = dict[str, Any]
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".parquet", ".npy")
-BASELINE_ROWS = 200
 
 
 def detect(
@@ -53,9 +52,7 @@ def detect(
         data = read(file, like=model if load else None, **reading)
         normal = None if load else _head(data, train_rows, spare=1)
     if not any_interval:
-        _check_interval(
-            data, getattr(model, "interval_", None) if normal is None else normal.interval
-        )
+        _check_interval(data, model.interval_ if normal is None else normal.interval)
     if normal is not None:
         _train(model, normal, [normal, data] if train else [data])
         if train:
@@ -63,7 +60,7 @@ def detect(
 
     with _naming(data.name):
         found = (Findings if report is None else tsadlib.Report)(
-            model, data, baseline=getattr(model, "baseline_", None), trained_rows=train_rows or 0
+            model, data, trained_rows=train_rows or 0
         )
     if load:
         _describe(data)
@@ -129,7 +126,7 @@ def _check_output(path: Path, *inputs: Path | None) -> None:
 
 def _new_model(reading: Options, recipe: Options) -> Detector:
     model = models.make(**recipe)
-    if "commands" in reading and not model._takes_commands:
+    if "commands" in reading and not model.takes_commands:
         raise ValueError("Only --model telemanom takes --commands; to the others they are sensors.")
     return model
 
@@ -169,9 +166,9 @@ def _check_interval(data: Recording, trained: float | None) -> None:
 
 
 def _train(model: Any, normal: Recording, files: list[Recording]) -> None:
-    """Fit the model, and attach what a later run needs: the interval, and a baseline."""
+    """Describe the files, and fit the model."""
     with _naming(f"the training data from {normal.name}"):
-        model._check_size(*normal.sensors.shape)
+        model.check_size(*normal.sensors.shape)
     for data in files:
         _describe(data)
     if normal.labels is not None and normal.labels.any():
@@ -179,14 +176,8 @@ def _train(model: Any, normal: Recording, files: list[Recording]) -> None:
     say(f"Training {type(model).__name__} on {count(len(normal), 'row')} of {normal.name}")
     # Numbered columns are matched by position, so the model must not take them for names.
     named = any(isinstance(name, str) for name in normal.sensors)
-    X = normal.sensors if named else normal.sensors.to_numpy()
-    model.fit(X, commands=normal.commands)
-    model.interval_ = normal.interval
-    if len(normal) >= BASELINE_ROWS:
-        simple = (
-            baselines.OutOfLimits if type(model) is baselines.Mahalanobis else baselines.Mahalanobis
-        )
-        model.baseline_ = simple().fit(X)
+    table = as_table(normal.sensors)
+    model.fit(table if named else replace(table, names=None), commands=normal.commands)
 
 
 @contextmanager

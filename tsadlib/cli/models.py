@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import tsadlib
-from tsadlib import baselines
-from tsadlib.cli.options import BASELINES, DEFAULT_MODEL, METHODS
+from tsadlib.catalogue import find
+from tsadlib.cli.options import DEFAULT_MODEL, NAMES
 from tsadlib.detector import Detector
-
-# The settings that only move the alarm level, and so can change after training.
-ALARM_SETTINGS = {"sensitivity", "p", "s_min"}
 
 
 def make(model: str = DEFAULT_MODEL, window: int | None = None, **recipe: Any) -> Detector:
@@ -21,43 +18,27 @@ def make(model: str = DEFAULT_MODEL, window: int | None = None, **recipe: Any) -
     ZScore(sensitivity=2.0, smoothing=5)
     """
     asked = re.sub(r"[-_ ]", "", model.lower())
-    for name, kind in (METHODS | BASELINES).items():
+    for kind, name in NAMES.items():
         if asked in (name, kind.lower()):
-            detector = getattr(tsadlib if name in METHODS else baselines, kind)()
-            return _configure(detector, _windows(name, window) | _settings(detector, **recipe))
-    raise ValueError(f"There is no model {model!r}. Choose from {', '.join(METHODS | BASELINES)}.")
+            detector = find(kind)()
+            windows = {} if window is None else detector.window_settings(window)
+            return _configure(detector, windows | _settings(detector, **recipe))
+    raise ValueError(f"There is no model {model!r}. Choose from {', '.join(NAMES.values())}.")
 
 
 def load(path: Path, device: str = "auto", **recipe: Any) -> Detector:
     """Return a saved detector, with any new settings of its alarm."""
     detector = tsadlib.load(path, device)
+    if not isinstance(detector, Detector):
+        raise ValueError(f"{path.name} holds a stream, not a model.")
     if "model" in recipe and type(make(recipe.pop("model"))) is not type(detector):
         raise ValueError(f"{path.name} holds a {type(detector).__name__} model; leave out --model.")
     fixed = sorted({"window", "seed"} & set(recipe))
     settings = {} if fixed else _settings(detector, **recipe)
-    if fixed := fixed or sorted(set(settings) - ALARM_SETTINGS):
+    if fixed := fixed or sorted(set(settings) - detector.live_settings):
         raise ValueError(f"A saved model's {fixed[0]} cannot change. Fit a new model with it.")
-    _configure(detector, settings)._check_settings(detector.n_features_in_)
+    _configure(detector, settings).check_fitted()
     return detector
-
-
-def _windows(name: str, window: int | None) -> dict[str, Any]:
-    """Make the longest window this long, and keep the default proportions of the others."""
-    if window is None:
-        return {}
-    if name in BASELINES:
-        raise ValueError(f"{name} judges each row by itself, so it has no --window.")
-
-    def scales(*fractions: int) -> tuple[int, ...]:
-        return tuple(sorted({max(window // fraction, 1) for fraction in fractions}))
-
-    settings: dict[str, dict[str, Any]] = {
-        "maflstm": {"windows": scales(16, 4, 1)},
-        "mscred": {"windows": scales(6, 2, 1), "stride": scales(12)[0]},
-        "oraclead": {"window": window},
-        "telemanom": {"window": window, "burn_in": scales(3)[0]},
-    }
-    return settings[name]
 
 
 def _settings(
@@ -93,8 +74,12 @@ def _literal(text: str) -> Any:
 
 def _configure(detector: Detector, settings: dict[str, Any]) -> Detector:
     known = detector.get_params()
-    if unknown := [name for name in settings if name not in known]:
+    try:
+        return detector.set_params(**settings)
+    except ValueError as error:
+        if not str(error).startswith("Invalid parameter"):  # scikit-learn's words
+            raise
+        unknown = next(name for name in settings if name not in known)
         raise ValueError(
-            f"{type(detector).__name__} has no setting {unknown[0]!r}. It has {', '.join(known)}."
-        )
-    return detector.set_params(**settings)
+            f"{type(detector).__name__} has no setting {unknown!r}. It has {', '.join(known)}."
+        ) from None

@@ -5,22 +5,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-DEFAULT_MODEL = "maflstm"
-# Each model's name here, and its class in tsadlib or in tsadlib.baselines.
-METHODS = {
-    "maflstm": "MAFLSTM",
-    "telemanom": "Telemanom",
-    "mscred": "MSCRED",
-    "oraclead": "OracleAD",
-}
-BASELINES = {
-    "mahalanobis": "Mahalanobis",
-    "zscore": "ZScore",
-    "limits": "OutOfLimits",
-    "pca": "PCAError",
-    "nearest": "NearestNeighbour",
-    "random": "RandomScore",
-}
+from tsadlib.catalogue import BASELINES, DETECTORS, METHODS
+
+NAMES = {kind: name for kind, (_, name) in DETECTORS.items()}
+DEFAULT_MODEL = NAMES[METHODS[0]]
 RECIPE = ("model", "sensitivity", "window", "seed", "device", "settings")
 READING = (
     *("time", "labels", "commands", "ignore", "keep"),
@@ -58,7 +46,8 @@ Model = Annotated[
     _option(
         MODEL,
         "NAME",
-        f"{', '.join(METHODS)}; or a baseline: {', '.join(BASELINES)}.",
+        f"{', '.join(map(NAMES.__getitem__, METHODS))}; "
+        f"or a baseline: {', '.join(map(NAMES.__getitem__, BASELINES))}.",
         "--model",
         show_default=DEFAULT_MODEL,
     ),

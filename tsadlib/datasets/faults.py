@@ -9,7 +9,7 @@ from tsadlib.datasets import plant as backgrounds
 from tsadlib.datasets.dataset import Dataset
 from tsadlib.datasets.plant import Plant
 from tsadlib.events import Event
-from tsadlib.inputs import check_choice, check_number
+from tsadlib.settings import check_choice, check_number
 
 SIZE = 10  # of a spike or a step, in noise deviations
 LASTING_ROWS = 1000

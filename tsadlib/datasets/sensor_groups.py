@@ -4,7 +4,7 @@ import numpy as np
 
 from tsadlib.datasets.dataset import Dataset
 from tsadlib.events import Event
-from tsadlib.inputs import check_number
+from tsadlib.settings import check_number
 
 SHOCK_LENGTHS = (30, 60, 90)
 

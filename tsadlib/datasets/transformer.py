@@ -4,7 +4,8 @@ import numpy as np
 
 from tsadlib.datasets.dataset import Dataset
 from tsadlib.events import Event
-from tsadlib.inputs import Array, check_number
+from tsadlib.inputs import Array
+from tsadlib.settings import check_number
 
 TRANSFORMER_CHANNELS = ("current", "power", "temperature", "pump")
 CURRENT, POWER, TEMPERATURE = range(3)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tsadlib.datasets.dataset import Dataset
 from tsadlib.events import Event
-from tsadlib.inputs import check_number
+from tsadlib.settings import check_number
 
 PERIODS = [40, 40, 40, 27, 27, 27]
 SLIP_ROWS = 15

@@ -18,7 +18,7 @@ from tsadlib.files.notes import Notes, listed
 from tsadlib.files.numbers import NumberReader, is_text
 from tsadlib.files.recording import Recording
 from tsadlib.files.times import ORDERS, as_index
-from tsadlib.inputs import check_choice, check_number
+from tsadlib.settings import check_choice, check_number
 
 Names = str | int | Sequence[str | int]
 UNREAD = (".xls", ".xlsb", ".ods", ".json", ".npz", ".pkl", ".h5", ".mat", ".gz", ".zip", ".tsad")

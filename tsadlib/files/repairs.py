@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsadlib.files.notes import Notes, count, lines, listed
+from tsadlib.inputs import usual_step
 
 HOUR = pd.Timedelta(hours=1)
 GAP = 1.75  # usual steps: more than a logger's jitter, less than one lost row
@@ -114,7 +115,7 @@ def find_gaps(moments: pd.Series, notes: Notes) -> tuple[float | None, NDArray[n
             f"Found {count(len(gaps), 'gap')} in time; the longest, {steps[longest] / tick:,.0f}"
             f" usual steps, ends on line {moments.index[longest + 1]}. No rows were added."
         )
-    return tick / float(np.median(moments.value_counts())), gaps
+    return usual_step(moments), gaps
 
 
 def fill_missing(readings: pd.DataFrame, notes: Notes) -> pd.DataFrame:

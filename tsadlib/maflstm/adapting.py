@@ -1,15 +1,22 @@
 """Two answers of ours to MAF-LSTM's open problems: fixed windows, and a fixed covariance."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import median_filter
 from scipy.signal import find_peaks, periodogram
 
+from tsadlib.alarms import DriftingLevel
+from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 from tsadlib.mahalanobis import Gaussian
+from tsadlib.smoothing import Smoother
+from tsadlib.steps import Scored
 
 # A peak counts if it is this many times its neighbours' median, and holds this share of the power.
 PROMINENCE, NEIGHBOURS, LEAST_SHARE = 20, 21, 0.01
+BLOCK = 100  # rows between two updates of a mean and covariance that follow drift
 PADDING = 8  # a finer grid of frequencies, for long periods that fit only a few times
 
 
@@ -50,3 +57,29 @@ def follow(normal: Gaussian, rows: Array, memory: float, least: float = 0.0) -> 
     if 0 < covariance.trace() < least:
         covariance *= least / covariance.trace()
     return Gaussian(mean, covariance, normal.shrinkage)
+
+
+@dataclass(eq=False)
+class Follower(State):
+    """Scores residuals under a Gaussian that, block by block, follows those not in alarm."""
+
+    normal: Gaussian
+    memory: float
+    least: float  # or a calm spell would make ordinary rows look strange
+    smooth: Smoother
+    level: DriftingLevel
+    quiet: list[Array] = field(default_factory=list)
+    n_rows: int = 0
+
+    def score(self, residuals: Array) -> Scored:
+        """Score the next residuals, ``(T, D)``."""
+        parts = []
+        for block in np.split(residuals, range(BLOCK - self.n_rows % BLOCK, len(residuals), BLOCK)):
+            parts.append(self.normal.score(block))
+            scores = self.smooth(parts[-1].scores).tolist()
+            self.quiet.append(block[[score <= self.level.step(score) for score in scores]])
+            self.n_rows += len(block)
+            if self.n_rows % BLOCK == 0:
+                quiet, self.quiet = np.concatenate(self.quiet), []
+                self.normal = follow(self.normal, quiet, self.memory, self.least)
+        return Scored.join(parts)

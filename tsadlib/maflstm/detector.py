@@ -1,6 +1,6 @@
 """The MAF-LSTM detector."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Any, Self
@@ -9,25 +9,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsadlib import training
 from tsadlib.alarms import DriftingLevel
-from tsadlib.calibrated import CalibratedDetector
-from tsadlib.inputs import Array, check_choice, check_number
-from tsadlib.maflstm.adapting import dominant_periods, follow
+from tsadlib.detector import Detector
+from tsadlib.inputs import Array
+from tsadlib.maflstm.adapting import BLOCK, Follower, dominant_periods
 from tsadlib.maflstm.equations import absolute_residuals
 from tsadlib.maflstm.network import MultiScaleForecaster
 from tsadlib.mahalanobis import Gaussian
-from tsadlib.steps import Context, Scored, Scorer
-from tsadlib.threads import one_thread
+from tsadlib.settings import check_choice, check_number
+from tsadlib.smoothing import Smoother
+from tsadlib.steps import Evidence, Scored, Training, per_channel, with_history
+from tsadlib.training import Schedule, devices, train, windows
 
 WINDOWS, LONGEST_PERIOD = (4, 16, 64), 2048
-BLOCK = 100  # rows between two updates of a mean and covariance that follow drift
 BATCH_VALUES = 2**19  # about how many numbers a batch of windows holds while scoring
 CHECKED_ROWS = 512  # validation rows that choose among the epochs
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Evidence):
     """What MAF-LSTM made of some rows. For one row, the first axis is left out.
 
     Attributes
@@ -40,12 +40,17 @@ class Explanation:
         The weight of each of the model's ``windows_``.
     """
 
-    forecast: Array
-    residuals: Array
+    how_to_read = (
+        "The dashed line is the forecast. The score measures how unusual the forecast errors are "
+        "together, so errors that are small but disagree can raise it too."
+    )
+
+    forecast: Array = per_channel(-1, units=True)
+    residuals: Array = per_channel(-1)
     attention: Array
 
 
-class MAFLSTM(CalibratedDetector):
+class MAFLSTM(Detector):
     """Forecasts each row at several time scales, and scores how unusual its errors are together.
 
     The summary that describes the method states no sizes and no alarm rule, so those are ours.
@@ -58,7 +63,7 @@ class MAFLSTM(CalibratedDetector):
         The rows that each branch reads. One length is the single-scale ablation. ``"periods"``
         takes 4 and the two strongest periods of the training rows, up to 2,048 rows or a fifth of
         the series; the default lengths stand in for periods that are not found.
-    steps : int or None
+    branch_steps : int or None
         A window longer than this is averaged in this many blocks. None reads every row.
     hidden_size : int
     attention : bool
@@ -102,11 +107,14 @@ class MAFLSTM(CalibratedDetector):
     (3,)
     """
 
+    live_settings = Detector.live_settings | {"drift_memory"}
+    evidence = Explanation
+
     def __init__(
         self,
         *,
         windows: Sequence[int] | str = WINDOWS,
-        steps: int | None = 8,
+        branch_steps: int | None = 8,
         hidden_size: int = 32,
         attention: bool = True,
         distance: str = "mahalanobis",
@@ -121,9 +129,10 @@ class MAFLSTM(CalibratedDetector):
         device: str = "auto",
         random_state: int | None = 0,
         progress: bool = True,
+        **unknown: Any,
     ) -> None:
         self.windows = windows
-        self.steps = steps
+        self.branch_steps = branch_steps
         self.hidden_size = hidden_size
         self.attention = attention
         self.distance = distance
@@ -138,6 +147,7 @@ class MAFLSTM(CalibratedDetector):
         self.device = device
         self.random_state = random_state
         self.progress = progress
+        self.set_params(**unknown)  # refuses them, and says what to use in place of `steps`
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -147,33 +157,22 @@ class MAFLSTM(CalibratedDetector):
         fixed covariance. With channels that were constant or duplicated in the validation rows,
         the smallest change then gives a huge score, and normal data may alarm often.
         """
-        recipe = cls(steps=None, shrinkage=0.0, drift_memory=None, smoothing=1)
+        recipe = cls(branch_steps=None, shrinkage=0.0, drift_memory=None, smoothing=1)
         return recipe.set_params(**overrides)
 
-    def explain(self, X: Any, row: int | slice = slice(None)) -> Explanation:
-        """Return the forecast, residuals and attention weights of a row, or a slice of rows.
+    @classmethod
+    def window_settings(cls, window: int) -> dict[str, Any]:
+        return {"windows": tuple(sorted({max(window // part, 1) for part in (16, 4, 1)}))}
 
-        Only those rows are forecast. In the warm-up, row 0 stands in for the rows before it.
-        """
-        table, _ = self._read(X, None)
-        n_rows = len(table.values)
-        if not isinstance(row, slice):
-            check_number("row", row, -n_rows, n_rows - 1, whole=True)
-            one = self.explain(X, slice(row, row + 1 or None))
-            return Explanation(one.forecast[0], one.residuals[0], one.attention[0])
-        start, stop, stride = row.indices(n_rows)
-        if stride != 1 or start >= stop:
-            raise ValueError(f"row must be one or more consecutive rows of {n_rows}, not {row}.")
-        joined = self.scaler_(table.values[np.arange(start - self.warmup_, stop).clip(0)])
-        forecast, attention = self._forecast(joined)
-        return Explanation(
-            self._in_callers_order(self.scaler_.restore(forecast), X),
-            self._in_callers_order(absolute_residuals(joined[self.warmup_ :], forecast), X),
-            attention,
-        )
+    def set_params(self, **params: Any) -> Self:
+        if "steps" in params:
+            raise ValueError(
+                "MAFLSTM has no setting 'steps'. Use batches_per_epoch for the length of "
+                "training, or branch_steps for the steps that each LSTM takes."
+            )
+        return super().set_params(**params)
 
-    def _check_settings(self, n_channels: int) -> None:
-        super()._check_settings(n_channels)
+    def check_settings(self, n_channels: int) -> None:
         if isinstance(self.windows, str):
             check_choice("windows", self.windows, "periods")
         elif np.ndim(self.windows) != 1 or len(self.windows) == 0:
@@ -181,8 +180,8 @@ class MAFLSTM(CalibratedDetector):
         else:
             for window in self.windows:
                 check_number("each of windows", window, 1, whole=True)
-        if self.steps is not None:
-            check_number("steps", self.steps, 1, whole=True)
+        if self.branch_steps is not None:
+            check_number("branch_steps", self.branch_steps, 1, whole=True)
         if self.shrinkage is not None:
             check_number("shrinkage", self.shrinkage, 0, 1)
         if self.drift_memory is not None:
@@ -192,8 +191,62 @@ class MAFLSTM(CalibratedDetector):
         check_choice("attention", self.attention, True, False)
         check_choice("distance", self.distance, "mahalanobis", "euclidean")
 
-    def _rows_needed(self) -> int:
+    def rows_needed(self) -> int:
         return 2 * max(WINDOWS if isinstance(self.windows, str) else self.windows) + 100
+
+    def make_network(self) -> MultiScaleForecaster:
+        return MultiScaleForecaster(
+            self.n_features_in_, self.hidden_size, self.windows_, self.branch_steps, self.attention
+        )
+
+    def learn(self, data: Training) -> Scored:
+        self.windows_ = self._choose_windows(data.rows)
+        self.warmup_ = max(self.windows_)
+        device = devices.choose_device(self.device)
+        series = devices.as_tensor(data.rows, device)
+        targets = torch.from_numpy(data.targets(self.warmup_)).to(device)
+        held_out = torch.from_numpy(data.targets(self.warmup_, held_out=True)).to(device)
+
+        def loss(batch: Tensor) -> Tensor:
+            forecast, _ = self.network_(windows(series, batch - 1, self.warmup_))
+            return absolute_residuals(series[batch], forecast).mean()
+
+        pace = self.epochs, self.batch_size, self.learning_rate, self.batches_per_epoch
+        schedule = Schedule(*pace, anneal=True, clip=1.0)
+        with devices.seeded(devices.draw_seeds(self.random_state)[0], device):
+            self.network_ = self.make_network().to(device)
+            checked = held_out[:: ceil(len(held_out) / CHECKED_ROWS)]
+            self.history_ = train(
+                self.network_, loss, targets, checked, schedule, progress=self.progress
+            )
+        stretches = data.held_out_stretches(self.warmup_)
+        residuals = np.concatenate([self._forecast(rows).residuals for rows in stretches])
+        # Full shrinkage leaves a sphere: the Euclidean distance, in units of a typical residual.
+        shrinkage = 1.0 if self.distance == "euclidean" else self.shrinkage
+        self.normal_ = Gaussian.fit(residuals, shrinkage)
+        return self.normal_.score(residuals)
+
+    def calibrate(self, scored: Scored) -> None:
+        super().calibrate(scored)
+        # The smoother starts from these, and the channels' parts must add up from the first row.
+        self.typical_channel_scores_ *= self.typical_score_ / (
+            self.typical_channel_scores_.sum() or 1
+        )
+
+    def new_memory(self) -> Follower | None:
+        if self.drift_memory is None:
+            return None
+        smooth = Smoother(self.smoothing, self.typical_score_)
+        level = DriftingLevel(self.calibration_, self.sensitivity)
+        return Follower(
+            self.normal_, self.drift_memory, self.normal_.covariance.trace(), smooth, level
+        )
+
+    def score_rows(self, rows: Array, memory: Follower | None) -> Scored:
+        return (memory or self.normal_).score(self._forecast(rows).residuals)
+
+    def explain_rows(self, rows: Array, start: int) -> Explanation:
+        return self._forecast(with_history(rows, start, self.warmup_))
 
     def _choose_windows(self, rows: Array) -> list[int]:
         if not isinstance(self.windows, str):
@@ -202,102 +255,15 @@ class MAFLSTM(CalibratedDetector):
         periods = dominant_periods(rows, shortest + 1, min(len(rows) // 5, LONGEST_PERIOD))
         return sorted(list(dict.fromkeys([shortest, *periods, *spare]))[: len(WINDOWS)])
 
-    def _make_network(self) -> MultiScaleForecaster:
-        return MultiScaleForecaster(
-            self.n_features_in_, self.hidden_size, self.windows_, self.steps, self.attention
-        )
-
-    def _fit(self, rows: Array) -> None:
-        super()._fit(rows)
-        # The smoother starts from these, and the channels' parts must add up from the first row.
-        parts = self.typical_channel_scores_
-        self.typical_channel_scores_ = parts * self.typical_score_ / (parts.sum() or 1)
-
-    def _learn(self, rows: Array, split: int) -> None:
-        self.windows_ = self._choose_windows(rows)
-        self.warmup_ = max(self.windows_)
-        schedule = training.Schedule(
-            self.epochs,
-            self.batch_size,
-            self.learning_rate,
-            steps=self.batches_per_epoch,
-            anneal=True,
-            clip=1.0,
-        )
-        device = training.choose_device(self.device)
-        series = training.as_tensor(rows, device)
-        targets = torch.arange(len(rows), device=device)
-        checked = targets[split :: ceil((len(rows) - split) / CHECKED_ROWS)]
-
-        def loss(batch: Tensor) -> Tensor:
-            forecast, _ = self.network_(training.windows(series, batch - 1, self.warmup_))
-            return absolute_residuals(series[batch], forecast).mean()
-
-        with training.seeded(training.draw_seeds(self.random_state)[0], device):
-            self.network_ = self._make_network().to(device)
-            samples = targets[self.warmup_ : split]
-            self.history_ = training.train(
-                self.network_, loss, samples, checked, schedule, progress=self.progress
-            )
-        with one_thread(self._has_small_network()):
-            forecast, _ = self._forecast(rows[split - self.warmup_ :])
-        # Full shrinkage leaves a sphere: the Euclidean distance, in units of a typical residual.
-        shrinkage = 1.0 if self.distance == "euclidean" else self.shrinkage
-        self.normal_ = Gaussian.fit(absolute_residuals(rows[split:], forecast), shrinkage)
-
-    def _forecast(self, joined: Array) -> tuple[Array, Array]:
-        """Return the forecast and the weights of every row after the first ``warmup_``."""
-        device, length = training.device_of(self.network_), self.warmup_
-        budget = BATCH_VALUES * (1 if device.type == "cpu" else 64)
-        size = ceil(budget / (length * max(joined.shape[1], self.hidden_size)))
-        with torch.inference_mode(), training.full_precision(device):
+    def _forecast(self, rows: Array) -> Explanation:
+        """Forecast every row after the first ``warmup_``."""
+        with devices.evaluating(self.network_) as device:
+            budget = BATCH_VALUES * (1 if device.type == "cpu" else 64)
+            size = ceil(budget / (self.warmup_ * max(rows.shape[1], self.hidden_size)))
             # A view, (rows, W, D), that copies nothing.
-            past = training.as_tensor(joined[:-1], device).unfold(0, length, 1).mT
+            past = devices.as_tensor(rows[:-1], device).unfold(0, self.warmup_, 1).mT
             parts = zip(*(self.network_(batch) for batch in past.split(size)), strict=True)
-            forecast, attention = (torch.cat(part).cpu().double().numpy() for part in parts)
+            forecast, attention = (devices.as_array(torch.cat(part)) for part in parts)
         # A channel that was flat in training is forecast exactly, so that it adds no noise.
-        return forecast * (self.scaler_.scale > 0), attention
-
-    def _residual_step(self) -> Callable[[Array], Array]:
-        context = Context(self.warmup_)
-        return lambda rows: absolute_residuals(rows, self._forecast(context(rows))[0])
-
-    def _raw_scorer(self) -> Scorer:
-        residuals = self._residual_step()
-        return lambda rows: _measure(self.normal_, residuals(rows))
-
-    def _scorer(self) -> Scorer:
-        return super()._scorer() if self.drift_memory is None else self._follower(self.drift_memory)
-
-    def _follower(self, memory: float) -> Scorer:
-        """Return a scorer that runs the alarm rule, and learns from the rows that it passes."""
-        residual_step, normal = self._residual_step(), self.normal_
-        alarm = DriftingLevel(self.calibration_, self.sensitivity)
-        measure = self._smoothed(lambda residuals: _measure(normal, residuals))
-        least = normal.covariance.trace()  # or a calm spell would make ordinary rows look strange
-        row = -self.warmup_  # counted from the end of the warm-up
-        quiet: list[Array] = []
-
-        def score(rows: Array) -> Scored:
-            nonlocal normal, row
-            parts = []
-            block_ends = range(BLOCK - row % BLOCK, len(rows), BLOCK)
-            for residuals in np.split(residual_step(rows), block_ends):
-                parts.append(scored := measure(residuals))
-                if row >= 0:
-                    levels = [alarm.step(value) for value in scored.scores.tolist()]
-                    quiet.append(residuals[scored.scores <= levels])
-                row += len(residuals)
-                if row > 0 and row % BLOCK == 0:
-                    normal = follow(normal, np.concatenate(quiet), memory, least)
-                    quiet.clear()
-            return Scored(
-                np.concatenate([part.scores for part in parts]),
-                np.concatenate([part.channel_scores for part in parts]),
-            )
-
-        return score
-
-
-def _measure(normal: Gaussian, residuals: Array) -> Scored:
-    return Scored(normal.distance(residuals), normal.split(residuals))
+        forecast *= self.scaler_.scale > 0
+        return Explanation(forecast, absolute_residuals(rows[self.warmup_ :], forecast), attention)

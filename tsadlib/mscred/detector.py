@@ -12,12 +12,13 @@ from torch import Tensor
 
 from tsadlib.alarms import DriftingAlarm
 from tsadlib.calibrated import VALIDATION_SHARE, CalibratedDetector
-from tsadlib.inputs import Array, check_choice, check_number
+from tsadlib.inputs import Array
 from tsadlib.mscred.alarm import Diagnosis, FixedAlarm
 from tsadlib.mscred.equations import alarm_level, cell_thresholds, residual_matrix, signature_matrix
 from tsadlib.mscred.network import EncoderDecoder
 from tsadlib.mscred.scoring import MatrixScorer, Rebuilder, Timing, as_array
 from tsadlib.scaling import Scaler
+from tsadlib.settings import check_choice, check_number
 from tsadlib.steps import AlarmRule, Scorer
 from tsadlib.threads import one_thread
 from tsadlib.training import (

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from tsadlib import training
 from tsadlib.calibrated import CalibratedDetector
-from tsadlib.inputs import Array, check_choice, check_number
+from tsadlib.inputs import Array
 from tsadlib.oraclead import equations
 from tsadlib.oraclead.network import OracleNetwork
 from tsadlib.oraclead.persistence import Persistence
 from tsadlib.oraclead.scoring import Explanation, SignalReader, Signals, windows_at_once
+from tsadlib.settings import check_choice, check_number
 from tsadlib.steps import Scored, Scorer, chunks
 from tsadlib.threads import one_thread
 

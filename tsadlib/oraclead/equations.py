@@ -9,7 +9,7 @@ from typing import Any
 
 import scipy.special
 
-from tsadlib.inputs import check_choice
+from tsadlib.settings import check_choice
 
 # A NumPy array or a torch tensor of floats.
 Values = Any

@@ -14,12 +14,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tsadlib import __version__
-from tsadlib.atomic import write_atomically
 from tsadlib.events import event_rows
 from tsadlib.findings import Findings
-from tsadlib.inputs import check_number
 from tsadlib.report.evidence import HOW_TO_READ, evidence, method_of
 from tsadlib.report.panels import MOST_CHANNELS, detections
+from tsadlib.saving.atomic import write_atomically
+from tsadlib.settings import check_number
 
 MOST_DRAWN, MOST_LISTED = 20, 1000  # events, the most severe first
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsadlib.events import Event, runs
-from tsadlib.inputs import Array, as_table, check_number
+from tsadlib.inputs import Array, as_table
+from tsadlib.settings import check_number
 from tsadlib.smoothing import span_weight
 from tsadlib.telemanom.pruning import prune, severity
 from tsadlib.telemanom.rules import Rules

@@ -10,8 +10,9 @@ from joblib import Parallel, delayed, effective_n_jobs
 from torch import nn
 
 from tsadlib.detector import Detector
-from tsadlib.inputs import Array, check_choice, check_number
+from tsadlib.inputs import Array
 from tsadlib.scaling import Scaler
+from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import AlarmRule, Scored, Scorer
 from tsadlib.telemanom.alarm import MergedAlarm

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-from tsadlib.inputs import check_choice, check_number
+from tsadlib.catalogue import State
+from tsadlib.settings import check_choice, check_number
 
 
 @dataclass(frozen=True)
-class Rules:
+class Rules(State):
     """How smoothed errors become events. Errors are in units where the channel's range is 2.
 
     ``Rules()`` holds our defaults, ``Rules.published()`` those of the authors' code, and

@@ -1,88 +1,18 @@
-"""The one training loop, with its devices, seeds and windows."""
+"""The one training loop, and the windows that it cuts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from math import ceil, cos, inf, isfinite, pi
-from threading import RLock
 
-import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from tsadlib.adam import AdamW
-from tsadlib.inputs import check_number
+from tsadlib.catalogue import State
+from tsadlib.settings import check_number
 from tsadlib.threads import is_small, one_thread
-
-# torch's generator belongs to the process: two threads training at once would mix their draws.
-_ONE_AT_A_TIME = RLock()
-
-
-def choose_device(name: str) -> torch.device:
-    """Return the device of that name; ``"auto"`` prefers CUDA, then Apple's MPS, then the CPU."""
-    cuda = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-    present = ["cuda"] * bool(cuda) + cuda + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    if name != "auto" and str(name) not in present:
-        raise ValueError(f"device {name!r} is not available here; use 'auto' or one of {present}.")
-    return torch.device(present[0] if name == "auto" else name)
-
-
-def draw_seeds(random_state: int | None, count: int = 1) -> list[int]:
-    """Turn a ``random_state`` into seeds, without touching NumPy's global generator."""
-    if random_state is not None:
-        check_number("random_state", random_state, 0, whole=True)
-    return np.random.SeedSequence(random_state).generate_state(count).tolist()
-
-
-@contextmanager
-def full_precision(device: torch.device) -> Iterator[None]:
-    """Keep cuDNN repeatable and in true float32, and put its settings back afterwards."""
-    with ExitStack() as stack:
-        if device.type == "cuda":
-            flags = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-            stack.enter_context(flags)
-        yield
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device, threads: int | None = None) -> Iterator[None]:
-    """Seed torch for building and training a network, and put its state back afterwards."""
-    on_cpu = device.type == "cpu"
-    forked = torch.random.fork_rng([] if on_cpu else [device], device_type=device.type)
-    with _ONE_AT_A_TIME, forked, ExitStack() as stack:
-        if threads is not None:
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(threads)
-        # torch.manual_seed would also reseed the GPUs that are not forked.
-        torch.default_generator.manual_seed(seed)
-        if not on_cpu:
-            state = torch.Generator(device).manual_seed(seed).get_state()
-            torch.get_device_module(device).set_rng_state(state, device)
-        with torch.enable_grad(), full_precision(device):
-            yield
-
-
-def restore_network(
-    make: Callable[[], nn.Module], weights: dict[str, np.ndarray], device: str
-) -> nn.Module:
-    """Build a network, and give it saved weights."""
-    with seeded(0, torch.device("cpu")):  # building draws random numbers
-        network = make()
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-    return network.to(choose_device(device), torch.float32).eval()
-
-
-def device_of(network: nn.Module) -> torch.device:
-    """Return the device that holds the network's weights."""
-    return next(network.parameters()).device
-
-
-def as_tensor(values: ArrayLike, device: torch.device) -> Tensor:
-    """Copy scaled values to the device as float32."""
-    return torch.from_numpy(np.array(values, dtype=np.float32, order="C")).to(device)
+from tsadlib.training.adam import AdamW
 
 
 def windows(series: Tensor, ends: Tensor, length: int) -> Tensor:
@@ -141,7 +71,7 @@ class Schedule:
 
 
 @dataclass
-class History:
+class History(State):
     """The mean loss of each epoch, and the epoch (from 0) whose weights were kept."""
 
     train_loss: list[float] = field(default_factory=list)
