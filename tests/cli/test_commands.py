@@ -1,6 +1,7 @@
 """The command line, run in this process, and with a baseline wherever the model does not matter."""
 
 import csv
+import errno
 import io
 import json
 import os
@@ -178,6 +179,40 @@ def test_the_demo_ends_with_a_report_and_spares_other_files(run):
     assert len(pd.read_csv("normal.csv")) == 600
 
 
+def run_apart(line, **streams):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", "tsadlib", *shlex.split(line)]
+    return subprocess.run(command, env=environment, **streams)
+
+
+def test_a_reader_that_leaves_early_does_not_leave_a_stale_report(run):
+    run(f"{DETECT} --model limits --report r.html")
+    reader, pipe = os.pipe()
+    os.close(reader)
+    done = run_apart(f"{DETECT} --report r.html", stdout=pipe, stderr=pipe)
+    os.close(pipe)
+    assert done.returncode == 0
+    assert "ZScore found 1 event" in Path("r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_events_that_cannot_be_written_are_an_error(run):
+    with open("/dev/full", "wb") as full:
+        done = run_apart(f"{DETECT} --format csv", stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1] == b"error: standard output: No space left on device."
+
+
+def test_a_failed_write_names_its_file_and_the_events_are_still_printed(run, monkeypatch):
+    def disk_full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", disk_full)
+    result = run(f"{DETECT} --report r.html", 1)
+    assert "1 event" in result.out
+    assert result.err.splitlines()[-1] == "error: r.html: No space left on device."
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -197,13 +232,15 @@ def test_the_demo_ends_with_a_report_and_spares_other_files(run):
         (f"{DETECT} --set smoothing=much", "smoothing must be"),
         (f"{DETECT} --set epochs=1", "no setting 'epochs'"),
         (f"{DETECT} --model telemanom --sensitivity 2", "--set p=0.1"),
-        (f"{DETECT} --report ./today.csv", "is an input"),
+        (f"{DETECT} --report ./today.csv", "today.csv: it exists and is not a tsadlib report"),
         (f"{DETECT} --report no/r.html", "folder does not exist"),
         (f"{DETECT} --report .", "not an ordinary file"),
-        ("fit normal.csv --output link.tsad", "is an input"),
-        ("fit normal.csv --output today.csv", "looks like data"),
+        ("fit normal.csv --output link.tsad", "link.tsad: it exists and is not a tsadlib model"),
+        ("fit normal.csv --output today.csv", "not a tsadlib model"),
         ("detect today.csv --load normal.csv", "not a tsadlib model"),
-        ("detect today.csv --load a.tsad --report a.tsad", "is an input"),
+        ("detect today.csv --load a.tsad --report a.tsad", "is a tsadlib model"),
+        (f"{DETECT} --report a.tsad", "is a tsadlib model"),
+        (f"{DETECT} --report link.tsad", "not a tsadlib report"),
         ("detect today.csv --load a.tsad --model pca", "holds a ZScore"),
         ("detect today.csv --load a.tsad --seed 1", "seed cannot change"),
         ("detect today.csv --load a.tsad --set smoothing=9", "smoothing cannot change"),

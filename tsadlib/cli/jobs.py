@@ -1,6 +1,5 @@
 """What each command does. All that can be checked is checked before any training."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -20,10 +19,9 @@ from tsadlib.files import Recording, read
 from tsadlib.files.notes import channel_name, count, listed
 from tsadlib.findings import Findings
 from tsadlib.inputs import as_table
-from tsadlib.saving.atomic import write_atomically
+from tsadlib.saving.atomic import check_output, write_atomically
 
 Options = dict[str, Any]
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".parquet", ".npy")
 
 
 def detect(
@@ -43,7 +41,7 @@ def detect(
             "Say what is normal, with exactly one of --train FILE, --train-rows N and --load MODEL."
         )
     if report is not None:
-        _check_output(report, file, train, load)
+        check_output(report, "report")
     model = models.load(load, **recipe) if load else _new_model(reading, recipe)
     normal: Recording | None
     if train:
@@ -77,7 +75,7 @@ def fit(
     file: Path, output: Path, train_rows: int | None, reading: Options, recipe: Options
 ) -> None:
     """Train on a file, and save the model."""
-    _check_output(output, file)
+    check_output(output, "model")
     model = _new_model(reading, recipe)
     data = read(file, **reading)
     _train(model, _head(data, train_rows, spare=0), [data])
@@ -109,19 +107,6 @@ def demo(folder: Path, model: str | None) -> None:
     say(f"Wrote a simulated power transformer's readings, with {len(data.events)} faults. Running:")
     say(f"  tsadlib {shlex.join(map(str, command))}")
     detect(today, normal, None, None, "table", report, False, {"labels": "label"}, recipe)
-
-
-def _check_output(path: Path, *inputs: Path | None) -> None:
-    if path.exists():
-        if any(given and given.exists() and path.samefile(given) for given in inputs):
-            raise ValueError(f"{path} is an input, and would be overwritten. Choose another name.")
-        if not path.is_file() or path.suffix.lower() in DATA_SUFFIXES:
-            what = "looks like data" if path.is_file() else "is not an ordinary file"
-            raise ValueError(f"{path} exists and {what}. Choose another name to write to.")
-    if not (folder := path.resolve().parent).is_dir():
-        raise ValueError(f"Cannot write {path}: its folder does not exist.")
-    if not os.access(folder, os.W_OK):
-        raise ValueError(f"Cannot write {path}: its folder is read-only.")
 
 
 def _new_model(reading: Options, recipe: Options) -> Detector:

@@ -1,11 +1,14 @@
 """Events on standard output; everything else on standard error."""
 
 import csv
+import errno
+import io
 import json
+import os
 import re
 import sys
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from rich import box
@@ -15,29 +18,43 @@ from rich.table import Table
 from tsadlib.events import Event
 from tsadlib.findings import Findings
 
+CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+
 
 def say(text: str) -> None:
     """Tell the user something, without disturbing a program that reads the events."""
-    print(text, file=sys.stderr, flush=True)
+    _write(sys.stderr, text + "\n")
 
 
 def show(found: Findings, form: str) -> None:
     """Print the events, the summary and any metrics."""
+    text = io.StringIO()
     if form == "json":
-        print(_as_json([asdict(event) for event in found.events], indent=2))
+        print(_as_json([asdict(event) for event in found.events], indent=2), file=text)
     elif form == "csv":
-        _write_csv(found.events)
+        _write_csv(found.events, text)
     elif found.events:
         # Markup is off so that names stay text, and a file or a pipe gets plain, unbroken lines.
         plain: dict[str, Any] = (
-            {} if sys.stdout.isatty() else {"width": 10_000, "color_system": None}
+            {} if sys.stdout.isatty() else {"file": text, "width": 10_000, "color_system": None}
         )
         console = Console(markup=False, emoji=False, highlight=False, force_jupyter=False, **plain)
         console.print(_event_table(found))
-    tell = print if form == "table" else say
-    tell(found.summary())
-    for title, value in found.evaluate().items():
-        tell(f"  {title:<24}{value}")
+    _write(sys.stdout, text.getvalue())
+    lines = [found.summary(), *(f"  {name:<24}{value}" for name, value in found.evaluate().items())]
+    _write(sys.stdout if form == "table" else sys.stderr, "\n".join(lines) + "\n")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """Write at once. A reader that has left, as ``head`` does, must not stop the work."""
+    try:
+        print(text, end="", file=stream, flush=True)
+    except OSError as error:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())  # or Python tries again as it exits
+        if error.errno not in CLOSED_PIPE:
+            name = "standard output" if stream is sys.stdout else "standard error"
+            raise OSError(error.errno, error.strerror, name) from None
 
 
 def _event_table(found: Findings) -> Table:
@@ -52,10 +69,8 @@ def _event_table(found: Findings) -> Table:
     return table
 
 
-def _write_csv(events: list[Event]) -> None:
-    writer = csv.DictWriter(
-        sys.stdout, [field.name for field in fields(Event)], lineterminator="\n"
-    )
+def _write_csv(events: list[Event], file: TextIO) -> None:
+    writer = csv.DictWriter(file, [field.name for field in fields(Event)], lineterminator="\n")
     writer.writeheader()
     for event in events:
         causes = " | ".join(map(as_spreadsheet_text, event.causes))

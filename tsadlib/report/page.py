@@ -52,8 +52,11 @@ class Report(Findings):
         return evidence(self, self.spans[number])
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the page. It has no scripts, and needs no network."""
-        write_atomically(path, self.html().encode())
+        """Write the page. It has no scripts, and needs no network.
+
+        Only a report or an empty file is replaced; any other raises ``FileExistsError``.
+        """
+        write_atomically(path, self.html().encode(), "report")
 
     def html(self) -> str:
         """Return the page."""

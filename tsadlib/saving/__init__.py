@@ -20,7 +20,7 @@ FORMAT_VERSION = 2
 
 
 def save(state: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model or a stream. If that fails, a file already there is left as it was."""
+    """Write a model or a stream, whole or not at all. It replaces only a file of its own kind."""
     arrays: Arrays = {}
     description = json.dumps(encode(state, arrays))
     decode(json.loads(description), arrays, FORMAT_VERSION, "cpu")  # write nothing that won't open
@@ -31,7 +31,7 @@ def save(state: Any, path: str | os.PathLike[str]) -> None:
         "model": description,
         "sha256": _digest(description, arrays),
     }
-    write_atomically(path, serialise(arrays, header))
+    write_atomically(path, serialise(arrays, header), header["kind"])
 
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> Any:
