@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsadlib.events import Event
-from tsadlib.metrics.checks import Undefined, check_count
+from tsadlib.metrics.checks import Undefined
+from tsadlib.settings import check_number
 
 Channels = Sequence[Sequence[Any]]
 
@@ -60,7 +61,7 @@ def recall_at_k(causes: Channels, rankings: Channels, k: int = 3) -> float:
 
 
 def _shares_named(causes: Channels, rankings: Channels, k: int) -> list[float]:
-    check_count(k, "k", least=1)
+    check_number("k", k, 1, whole=True)
     if len(causes) != len(rankings):
         raise ValueError(
             f"Lengths differ: {len(causes)} lists of causes, {len(rankings)} rankings."

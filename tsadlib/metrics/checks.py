@@ -1,6 +1,5 @@
 """Input checks for the metrics, and the value of a metric that has none."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -85,9 +84,3 @@ def with_scores(
     _refuse(~np.isfinite(scores), scores, "scores must be finite, with no NaN or inf")
     _same_length(labels, scores, "scores")
     return labels, scores.astype(np.float64, copy=False)
-
-
-def check_count(value: Any, name: str, least: int) -> None:
-    """Refuse a setting that is not a whole number of at least ``least``."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsadlib.events import runs
-from tsadlib.metrics.checks import check_count, one_class, with_scores
+from tsadlib.metrics.checks import one_class, with_scores
+from tsadlib.settings import check_number
 
 
 def auc_roc(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -66,7 +67,7 @@ def best_threshold_f1(
     """
     labels, scores = with_scores(labels, scores)
     if grid is not None:
-        check_count(grid, "grid", least=2)
+        check_number("grid", grid, 2, whole=True)
     if reason := one_class(labels):
         return BestThreshold(reason, reason)
     if grid is None:

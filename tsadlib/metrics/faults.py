@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tsadlib.events import Event, event_rows
-from tsadlib.metrics.checks import check_count
+from tsadlib.settings import check_number
 
 if TYPE_CHECKING:
     from tsadlib.datasets import Dataset
@@ -45,7 +45,7 @@ def fault_failures(data: "Dataset", events: list[Event], *, tail: int = 50) -> l
     >>> fault_failures(data, [Event(301, 510, causes=[0, 2])])
     ['step in rows 300-499: the event at row 301 blames 0, not 2']
     """
-    check_count(tail, "tail", 0)
+    check_number("tail", tail, 0, whole=True)
     numbers = {name: number for number, name in enumerate(data.columns or [])}
     own: list[list[Event]] = [[] for _ in data.events]
     for event in events:

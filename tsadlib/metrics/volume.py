@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsadlib.events import runs
-from tsadlib.metrics.checks import as_flags, check_count, one_class, with_scores
+from tsadlib.metrics.checks import as_flags, one_class, with_scores
+from tsadlib.settings import check_number
 
 N_THRESHOLDS = 250
 
@@ -82,7 +83,7 @@ def soft_labels(labels: ArrayLike, buffer: int) -> NDArray[np.float64]:
 
 
 def _check_buffer(buffer: int) -> None:
-    check_count(buffer, "buffer", least=0)
+    check_number("buffer", buffer, 0, whole=True)
     if buffer > 100_000:
         raise ValueError(f"buffer must be at most 100,000 rows; got {buffer}.")
 
