@@ -115,9 +115,7 @@ class Detector(State, BaseEstimator, ABC):
         """Learn from normal rows. ``y`` is ignored."""
         table = as_table(X)
         self.check_size(*table.values.shape)
-        if commands is not None and not self.takes_commands:
-            raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
-        flags = match_commands(commands, table)
+        flags = self._commands(commands, table)
         # Training a copy leaves this model as it was if training fails or is interrupted.
         learner = clone(self)._learn_from(table, flags)
         simple = find("OutOfLimits" if type(self) is find("Mahalanobis") else "Mahalanobis")()
@@ -128,7 +126,8 @@ class Detector(State, BaseEstimator, ABC):
             if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
         settings = self.get_params(deep=False)
-        vars(self).update(vars(learner) | settings, _fitted_with=settings)
+        for name, value in (vars(learner) | settings | {"_fitted_with": settings}).items():
+            setattr(self, name, value)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, *, commands: Any = None) -> NDArray[np.int64]:
@@ -297,7 +296,7 @@ class Detector(State, BaseEstimator, ABC):
         table = match_columns(as_table(X), self.columns_, self.n_features_in_)
         if commands is None and self.n_commands_:
             raise ValueError("This model was trained with commands: pass commands= here too.")
-        flags = match_commands(commands, table)
+        flags = self._commands(commands, table)
         return table, match_columns(flags, self.command_names_, self.n_commands_, "commands")
 
     def check_series(self, X: Any, commands: Any = None) -> tuple[Table, Table]:
@@ -322,6 +321,11 @@ class Detector(State, BaseEstimator, ABC):
             return list(range(self.n_features_in_))
         position = {name: column for column, name in enumerate(self.columns_)}
         return [position[name] for name in X.columns]
+
+    def _commands(self, commands: Any, table: Table) -> Table:
+        if commands is not None and not self.takes_commands:
+            raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
+        return match_commands(commands, table)
 
     def _learn_from(self, table: Table, flags: Table) -> Self:
         """Check nothing, and learn everything: the scales, the method, and the alarm level."""
@@ -352,10 +356,7 @@ class Detector(State, BaseEstimator, ABC):
                 next_rows = rows[chunk.start : chunk.stop + self.warmup_]
                 parts.append(checked_scores(self, next_rows, memory))
         if not parts:
-            name = type(self).__name__
-            raise ValueError(
-                f"X has {len(data.rows)} rows, but {name}'s warm-up is {self.warmup_}."
-            )
+            raise ValueError(f"X has {len(data.rows)} rows, too few for {self.warmup_} of warm-up.")
         return Scored.join(parts)
 
     def _check_all_settings(self, n_channels: int) -> None:
@@ -364,8 +365,6 @@ class Detector(State, BaseEstimator, ABC):
         self.check_settings(n_channels)
 
     def _check_room(self, one_row: Evidence, n_rows: int) -> None:
-        most = LARGEST_EXPLANATION // sum(
-            np.asarray(part).nbytes for part in vars(one_row).values()
-        )
+        most = LARGEST_EXPLANATION // sum(part.nbytes for part in vars(one_row).values())
         if n_rows > most:
             raise ValueError(f"{n_rows:,} rows are too many to explain; take {most:,} at a time.")

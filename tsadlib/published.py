@@ -15,7 +15,7 @@ from tsadlib.mscred.convlstm import temporal_attention
 from tsadlib.mscred.network import EncoderDecoder
 from tsadlib.plots import Number
 from tsadlib.smoothing import ewma
-from tsadlib.training import seeded
+from tsadlib.training.devices import seeded
 
 # A row to a statement reads better as a table than as one argument to a line.
 # fmt: off

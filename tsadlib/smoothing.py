@@ -53,9 +53,8 @@ class Smoother(State):
     def __call__(self, values: ArrayLike) -> Array:
         """Smooth the next rows, at least one, of shape ``(T,)`` or ``(T, D)``."""
         values, weight = np.asarray(values, dtype=np.float64), span_weight(self.span)
-        totals = ewma(
-            values, weight, np.zeros(values.shape[1:]) if self.start is None else self.start
-        )
+        start = np.zeros(values.shape[1:]) if self.start is None else self.start
+        totals = ewma(values, weight, start)
         self.start = totals[-1].copy()
         if not self.missing_weight:
             return totals

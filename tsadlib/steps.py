@@ -1,7 +1,7 @@
 """What passes between the steps of a row's road: training rows, scores and explanations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -110,12 +110,12 @@ class Evidence:
         return None
 
 
-def per_channel(*axes: int, units: bool = False) -> Any:
-    """Mark a field of :class:`Evidence` whose ``axes``, counted from the end, are channels.
+def per_channel(*axes: int, units: bool = False) -> dict[str, Any]:
+    """Return the metadata of an evidence field whose ``axes``, from the end, are channels.
 
     ``explain`` puts them in the caller's order, and with ``units`` in the caller's units.
     """
-    return field(metadata={"axes": axes, "units": units})
+    return {"axes": axes, "units": units}
 
 
 class AlarmRule(Protocol):

@@ -5,7 +5,7 @@ A batch call is one update of a fresh stream. All that is remembered on the way 
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
@@ -56,10 +56,8 @@ class Scorer(State):
 
 def checked_scores(model: Any, rows: Array, memory: Any) -> Scored:
     """Call a method's ``score_rows``, and say what is wrong if it breaks its promise."""
-    scored, shape = (
-        model.score_rows(rows, memory),
-        (len(rows) - model.warmup_, model.n_features_in_),
-    )
+    scored = model.score_rows(rows, memory)
+    shape = (len(rows) - model.warmup_, model.n_features_in_)
     if not isinstance(scored, Scored):
         wrong = f"a {type(scored).__name__}"
     elif (np.shape(scored.scores), np.shape(scored.channel_scores)) != (shape[:1], shape):
@@ -171,16 +169,16 @@ class Stream(State):
         first, warmup = self.n_rows - len(table.values), self.model.warmup_
         events = [*self.rule.events, *self.rule.unfinished()]
         edges = [warmup + row for event in events for row in (event.start, event.stop - 1)]
-        self.times = {
-            row: self.times.get(row)
-            if row < first or table.index is None
-            else table.index[row - first]
-            for row in (*edges, *range(self.n_decided, self.n_rows))
-        }
+        known, self.times = self.times, {}
+        for row in (*edges, *range(self.n_decided, self.n_rows)):
+            if row in known:
+                self.times[row] = known[row]
+            elif row >= first and table.index is not None:
+                self.times[row] = table.index[row - first]
 
     def _tell(self, event: Event) -> Event:
         """Restate an event in the caller's rows, times and column names."""
         start, stop = event.start + self.model.warmup_, event.stop + self.model.warmup_
         causes = event.causes if self.names is None else [self.names[i] for i in event.causes]
-        times = {"start_time": self.times.get(start), "end_time": self.times.get(stop - 1)}
-        return replace(event, start=start, stop=stop, causes=causes, **times)
+        times = self.times.get(start), self.times.get(stop - 1)
+        return Event(start, stop, event.severity, causes, *times, event.details)

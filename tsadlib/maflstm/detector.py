@@ -1,7 +1,7 @@
 """The MAF-LSTM detector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, Self
 
@@ -45,8 +45,8 @@ class Explanation(Evidence):
         "together, so errors that are small but disagree can raise it too."
     )
 
-    forecast: Array = per_channel(-1, units=True)
-    residuals: Array = per_channel(-1)
+    forecast: Array = field(metadata=per_channel(-1, units=True))
+    residuals: Array = field(metadata=per_channel(-1))
     attention: Array
 
 
@@ -229,18 +229,16 @@ class MAFLSTM(Detector):
     def calibrate(self, scored: Scored) -> None:
         super().calibrate(scored)
         # The smoother starts from these, and the channels' parts must add up from the first row.
-        self.typical_channel_scores_ *= self.typical_score_ / (
-            self.typical_channel_scores_.sum() or 1
-        )
+        parts = self.typical_channel_scores_
+        parts *= self.typical_score_ / (parts.sum() or 1)
 
     def new_memory(self) -> Follower | None:
         if self.drift_memory is None:
             return None
         smooth = Smoother(self.smoothing, self.typical_score_)
         level = DriftingLevel(self.calibration_, self.sensitivity)
-        return Follower(
-            self.normal_, self.drift_memory, self.normal_.covariance.trace(), smooth, level
-        )
+        least = self.normal_.covariance.trace()
+        return Follower(self.normal_, self.drift_memory, least, smooth, level)
 
     def score_rows(self, rows: Array, memory: Follower | None) -> Scored:
         return (memory or self.normal_).score(self._forecast(rows).residuals)

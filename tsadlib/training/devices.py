@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import RLock
+from typing import Any
 
 import numpy as np
 import torch
@@ -51,8 +52,10 @@ def draw_seeds(random_state: int | None, count: int = 1) -> list[int]:
 @contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
     """Keep a GPU repeatable and in true float32, not TF32, and put its settings back afterwards."""
-    cudnn, kinds = torch.backends.cudnn, [torch.backends.cuda.matmul]
-    changes = [(kind, "fp32_precision", "ieee") for kind in (*kinds, cudnn.conv, cudnn.rnn)]
+    cudnn: Any = torch.backends.cudnn
+    # torch's older allow_tf32 switches raise once anyone has set these.
+    kinds = torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn
+    changes: list[tuple[Any, str, Any]] = [(kind, "fp32_precision", "ieee") for kind in kinds]
     changes += [(cudnn, "deterministic", True), (cudnn, "benchmark", False)]
     with ExitStack() as stack:
         for owner, name, value in changes if device.type == "cuda" else []:
