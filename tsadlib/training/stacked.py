@@ -1,0 +1,23 @@
+"""One step of ``D`` separate LSTMs at once: with stacked weights, one product serves all."""
+
+import torch
+from torch import Tensor
+
+
+def lstm_step(
+    inputs: Tensor, hidden: Tensor, cell: Tensor, weights: Tensor, biases: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return the next hidden state and cell of one layer, as ``D`` ``nn.LSTMCell`` would.
+
+    Parameters
+    ----------
+    inputs : Tensor of shape (D, B, m)
+    hidden, cell : Tensor of shape (D, B, H)
+    weights : Tensor of shape (D, m + H, 4 H)
+        The rows for the inputs come first. The gates are in ``nn.LSTM``'s order.
+    biases : Tensor of shape (D, 1, 4 H)
+    """
+    gates = torch.baddbmm(biases, torch.cat([inputs, hidden], 2), weights)
+    write, forget, new, show = gates.chunk(4, 2)
+    cell = forget.sigmoid() * cell + write.sigmoid() * new.tanh()
+    return show.sigmoid() * cell.tanh(), cell
