@@ -1,4 +1,4 @@
-"""MSCRED at the paper's size, against a plain form that takes one sample at a time.
+"""MSCRED at the paper's size, against the network's plain form, one sample at a time.
 
     python -m benchmarks.mscred_speed
 
@@ -10,15 +10,16 @@ CPU seconds on one thread, the least of five turns taken in alternation.
 import numpy as np
 import torch
 
-from benchmarks.mscred_baselines import plain_reconstruction
 from benchmarks.record import parser, record, timed
 from tsadlib import MSCRED, datasets
 from tsadlib.mscred import signature_matrices, soft_broken_cells
 
 
-def history(rows, end):
+def errors(network, rows, end):
+    """Return one sample's reconstruction less its newest stack, by the plain form."""
     stacks = [signature_matrices(rows, t) for t in range(end - 40, end + 1, 10)]
-    return torch.tensor(np.array(stacks), dtype=torch.float32)
+    matrices = torch.tensor(np.array([stacks]), dtype=torch.float32)
+    return network(matrices)[0][0] - matrices[0, -1]
 
 
 def training(model, series, ends):
@@ -30,14 +31,12 @@ def training(model, series, ends):
     def plain():
         network.zero_grad()
         for end in ends:
-            matrices = history(rows, end)
-            loss = (plain_reconstruction(network, matrices) - matrices[-1]).square().mean()
-            (loss / len(ends)).backward()
+            (errors(network, rows, end).square().mean() / len(ends)).backward()
         return gradient()
 
     def ours():
         network.zero_grad()
-        model._rebuilder().loss(torch.tensor(rows).float(), torch.tensor(ends), lag=1).backward()
+        model._rebuilder(rows, torch.device("cpu")).loss(torch.tensor(ends), lag=1).backward()
         return gradient()
 
     return plain, ours
@@ -48,8 +47,7 @@ def scoring(model, series, ends):
     def plain():
         rows, scores = model.scaler_(series), []
         for end in ends:
-            matrices = history(rows, end)
-            residual = (plain_reconstruction(model.network_, matrices) - matrices[-1]).abs()
+            residual = errors(model.network_, rows, end).abs()
             scores.append(soft_broken_cells(residual[0].numpy(), model.theta).sum())
         return np.array(scores)
 

@@ -193,7 +193,7 @@ def _mscred_shapes(paper: MSCRED) -> tuple[list[int], list[int], list[int], list
             layer.register_forward_hook(lambda _, __, maps: encoded.extend(size(maps)))
         network.decoder[3].register_forward_hook(lambda _, __, maps: joined.extend(size(maps)))
         network.decoder[2].register_forward_pre_hook(lambda _, maps: joined.extend(size(maps[0])))
-        output, _ = network(torch.zeros(paper.history, 3, 30, 30), lag=1)
+        output, _ = network(torch.zeros(1, paper.history, 3, 30, 30))
     strides = [layer.stride[0] for layer in network.encoder if isinstance(layer, torch.nn.Conv2d)]
     return strides, encoded, joined, size(output)
 

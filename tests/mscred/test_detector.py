@@ -1,12 +1,16 @@
+import pickle
 from copy import deepcopy
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
-from benchmarks.mscred_baselines import PreviousMatrix, plain_reconstruction
+import tsadlib
+from benchmarks.mscred_baselines import PreviousMatrix
 from tsadlib import MSCRED, datasets, metrics, mscred
 from tsadlib.mscred import scoring
+from tsadlib.steps import Training
 
 DATA = datasets.make_six_sensors()
 TINY = {"hidden_sizes": (2, 2, 2, 2), "epochs": 1, "steps": 2, "device": "cpu"}
@@ -69,9 +73,7 @@ def test_scores_equal_the_equations_row_by_row(settings, monkeypatch):
             read = np.array([mscred.signature_matrices(rows, end, model.windows) for end in ends])
             if model.scaling == "standard":
                 read = np.arcsinh((read - model.mean_) / 2)
-            output = (
-                plain_reconstruction(model.network_, torch.tensor(read).float()).detach().numpy()
-            )
+            output = model.network_(torch.tensor(read[None]).float())[0][0].detach().numpy()
             if model.scaling == "standard":
                 output = model.mean_ + 2 * np.sinh(output)
             np.testing.assert_allclose(view.reconstruction[scale], output[scale], atol=1e-4)
@@ -86,8 +88,8 @@ def test_the_loss_is_the_mean_squared_error_a_window_ahead():
     rows = model.scaler_(DATA.test)
     now = mscred.signature_matrices(rows, 200)
     later = [mscred.signature_matrix(rows[201 : 201 + window]) for window in (10, 30, 60)]
-    loss = model._rebuilder().loss(torch.tensor(rows), torch.tensor([200]), lag=1)
-    assert loss.item() == pytest.approx(np.mean((now - later) ** 2))
+    loss = model._rebuilder(rows, torch.device("cpu")).loss(torch.tensor([200]), lag=1)
+    assert loss.item() == pytest.approx(np.mean((now - later) ** 2), rel=1e-5)
 
 
 def test_the_published_recipe_is_pinned():
@@ -146,7 +148,7 @@ def test_the_gap_is_at_least_one_channels_cells(model):
 @pytest.mark.parametrize("settings", [{}, {"steps": None, "run_length": 4, "forecast": False}])
 def test_the_fewest_rows_suffice(settings):
     model = MSCRED(**TINY | settings)
-    model.fit(DATA.train[: model._rows_needed(), :2])
+    model.fit(DATA.train[: model.rows_needed(), :2])
     assert np.isfinite(model.decision_function(DATA.test[:, :2])).all()
 
 
@@ -182,17 +184,89 @@ def test_too_many_channels_are_refused():
         MSCRED().fit(np.zeros((500, 257)))
 
 
-@pytest.mark.parametrize("row", [158, 600, 200.5])
-def test_explain_names_the_rows_it_can_take(model, row):
-    with pytest.raises(ValueError, match="from 159 to 599"):
-        model.explain(DATA.test, row)
+@pytest.mark.parametrize(
+    ("window", "windows", "stride"), [(60, (10, 30, 60), 5), (25, (4, 12, 25), 2), (3, (1, 3), 1)]
+)
+def test_a_window_keeps_the_default_proportions(window, windows, stride):
+    assert MSCRED.window_settings(window) == {"windows": windows, "stride": stride}
+
+
+@pytest.mark.parametrize("settings", [{}, {"stride": 3, "attention": False}, {"forecast": False}])
+def test_a_slice_is_explained_as_each_of_its_rows(settings, monkeypatch):
+    monkeypatch.setattr(scoring, "BATCH_CELLS", 50 * 72)
+    model = MSCRED(**TINY | settings).fit(DATA.train)
+    whole = model.explain(DATA.test[:330])
+    assert {len(part) for part in vars(whole).values()} == {330}
+    for row in (0, 7, model.warmup_, 301, 329):
+        for name, part in vars(model.explain(DATA.test, row)).items():
+            np.testing.assert_allclose(getattr(whole, name)[row], part, atol=1e-5)
+
+
+def test_the_first_row_stands_in_for_earlier_ones(model):
+    padded = np.vstack([DATA.test[[0] * 200], DATA.test])
+    early, late = model.explain(DATA.test, slice(20)), model.explain(padded, slice(200, 220))
+    np.testing.assert_allclose(early.residual, late.residual, atol=1e-5)
+    assert early.row[:10].tolist() == [0, 0, 0, 0, 4, 4, 4, 4, 4, 9]
+
+
+def test_an_explanation_is_in_the_callers_order():
+    train, test = (pd.DataFrame(rows, columns=list("abcdef")) for rows in (DATA.train, DATA.test))
+    model, order = MSCRED(**TINY).fit(train), [2, 0, 1, 5, 3, 4]
+    plain, turned = model.explain(test, 344), model.explain(test.iloc[:, order], 344)
+    for name in ("matrices", "reconstruction", "residual", "theta"):
+        expected = getattr(plain, name)[:, order][:, :, order]
+        np.testing.assert_array_equal(getattr(turned, name), expected)
+
+
+@pytest.mark.parametrize(("rows", "row", "scale"), [(309, 309, 0), (slice(320, 331), 329, 1)])
+def test_the_matrix_shown_is_the_worst_that_is_scored(model, rows, row, scale):
+    values, title, _ = model.explain(DATA.test, rows).matrix()
+    np.testing.assert_allclose(values, model.explain(DATA.test, row).residual[scale], atol=1e-5)
+    assert title == f"Residual matrix at the peak, {model.windows[scale]}-row window"
+    view = model.explain(DATA.test, 359)
+    assert (view.residual / view.theta).sum(axis=(1, 2)).argmax() == 2
+    assert "60" not in view.matrix().title
+
+
+@pytest.mark.parametrize("settings", [{}, {"forecast": False}, {"steps": None, "run_length": 3}])
+def test_no_held_out_row_is_rebuilt_in_training(settings):
+    model = MSCRED(**settings)
+    data = Training(np.zeros((2000, 2)), held_out=np.arange(2000) % 500 >= 400)
+    fitting, held_out = model._samples(data)
+    first, last = (1, 60) if model.forecast else (-59, 0)
+    rebuilt = np.arange(first, last + 1 + 10 * (model.run_length - 1))
+    assert not data.held_out[fitting[:, None] + rebuilt].any()
+    assert data.held_out[held_out[:, None] + rebuilt[rebuilt >= 0]].all()
+    assert set(fitting // 500) == set(held_out // 500) == {0, 1, 2, 3}
+
+
+def test_held_out_stretches_shorter_than_a_window_are_refused():
+    with pytest.raises(ValueError, match="too few rows in a stretch"):
+        MSCRED()._samples(Training(np.zeros((2000, 2)), held_out=np.arange(2000) % 250 >= 200))
+
+
+@pytest.mark.parametrize("beta", [None, 1.5])
+@pytest.mark.parametrize("cut", [100, 322, 500], ids=["warm-up", "event", "awaiting an echo"])
+def test_a_copied_stream_goes_on_exactly(model, beta, cut, tmp_path):
+    model = model if beta is None else MSCRED(beta=beta, epochs=1, device="cpu").fit(DATA.train)
+    stream = model.stream()
+    stream.update(DATA.test[:cut])
+    assert len(stream.ongoing) == (cut > 300)
+    stream.save(tmp_path / "stream")
+    loaded = tsadlib.load(tmp_path / "stream", device="cpu")
+    results = [
+        (each.ongoing, each.update(DATA.test[cut:]).tolist(), each.close())
+        for each in [loaded, pickle.loads(pickle.dumps(stream)), deepcopy(stream), stream]
+    ]
+    assert results == [results[-1]] * 4
+    assert [event.details["duration"] for event in stream.events] == ["long"]
 
 
 def test_every_tensor_is_made_on_the_networks_device(model):
-    moved = deepcopy(model)
-    moved.network_.to("meta")
-    series, ends = torch.zeros(300, 6, device="meta"), torch.arange(100, 120, 5, device="meta")
-    assert moved._rebuilder().loss(series, ends, lag=2).is_meta
+    moved, meta = deepcopy(model), torch.device("meta")
+    moved.network_.to(meta)
+    ends = torch.arange(100, 120, 5, device=meta)
+    assert moved._rebuilder(DATA.test, meta).loss(ends, lag=2).is_meta
 
 
 @pytest.mark.gpu

@@ -4,10 +4,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from benchmarks.mscred_baselines import plain_reconstruction
 from tsadlib.mscred.convlstm import SameConv, conv_lstm_step, temporal_attention
 from tsadlib.mscred.network import EncoderDecoder
-from tsadlib.training import seeded
+from tsadlib.mscred.sharing import SharingEncoderDecoder
+from tsadlib.training.devices import seeded
 
 CPU = torch.device("cpu")
 
@@ -46,7 +46,7 @@ def test_the_papers_shapes():
             layer.register_forward_hook(lambda _, __, maps: encoded.append(maps.shape[1:]))
         for layer in network.decoder:
             layer.register_forward_pre_hook(lambda _, maps: decoded.append(maps[0].shape[1:]))
-        output, alphas = network(torch.zeros(5, 3, 30, 30), lag=1)
+        output, alphas = network(torch.zeros(1, 5, 3, 30, 30))
     assert encoded == [(32, 30, 30), (64, 15, 15), (128, 8, 8), (256, 4, 4)]
     assert decoded == [(256, 4, 4), (256, 8, 8), (128, 15, 15), (64, 30, 30)]
     assert output.shape == (1, 3, 30, 30)
@@ -62,15 +62,23 @@ def test_the_papers_shapes():
 )
 def test_shared_work_equals_the_plain_form(n_channels, lag, ablation):
     with seeded(n_channels, CPU):
-        network = EncoderDecoder(n_channels, 2, (2, 3, 4, 5), history=4, **ablation).double()
+        network = SharingEncoderDecoder(n_channels, 2, (2, 3, 4, 5), 4, **ablation).double()
         for weight in network.parameters():
             torch.nn.init.normal_(weight, std=0.3)
         matrices = torch.randn(3 + 3 * lag, 2, n_channels, n_channels, dtype=torch.float64)
-    output, _ = network(matrices, lag)
-    plain = torch.stack([plain_reconstruction(network, matrices[b::lag][:4]) for b in range(3)])
+    output = network.shared(matrices, lag)
+    plain, _ = network(torch.stack([matrices[b::lag][:4] for b in range(3)]))
     assert_close(output, plain)
     weights = list(network.parameters())
     assert_close(*(torch.autograd.grad(y.square().sum(), weights) for y in (output, plain)))
+
+
+def test_stacks_in_one_line_are_refused():
+    network, stacks = EncoderDecoder(5, 3, (2, 2, 2, 2)), torch.zeros(5, 3, 5, 5)
+    with pytest.raises(TypeError, match="lag"):
+        network(stacks, lag=1)
+    with pytest.raises(RuntimeError, match="channels"):
+        network(stacks)
 
 
 @pytest.mark.parametrize("count", range(5))

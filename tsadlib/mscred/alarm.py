@@ -1,23 +1,25 @@
 """The paper's fixed alarm level, and the diagnosis that turns alarms into events."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from math import inf
 
 import numpy as np
 
 from tsadlib.alarms import DriftingAlarm, EventLog
+from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array
 from tsadlib.mscred.equations import widest_scale
 from tsadlib.steps import Scored
 
 
-class FixedAlarm:
+@dataclass(eq=False)
+class FixedAlarm(State):
     """Raises an alarm on every row whose score is above one level."""
 
-    def __init__(self, level: float) -> None:
-        self.level, self.log = level, EventLog()
+    level: float
+    log: EventLog = field(default_factory=EventLog)
 
     def update(self, scored: Scored) -> Array:
         """Judge the next rows, and return their levels."""
@@ -31,7 +33,8 @@ class FixedAlarm:
         return np.empty(0)
 
 
-class Diagnosis:
+@dataclass(eq=False)
+class Diagnosis(State):
     """Joins each alarm of a rule to its echoes, and says how long the fault was.
 
     A fault that has ended still misleads the forecasts while it is among the rows that the
@@ -39,11 +42,12 @@ class Diagnosis:
     the same reason, each scale's peak is taken from the event's first window alone.
     """
 
-    def __init__(self, rule: DriftingAlarm | FixedAlarm, windows: Sequence[int], reach: int):
-        self.rule, self.windows, self.reach = rule, windows, reach
-        self.events: list[Event] = []
-        self.pending: list[Event] = []
-        self.peaks: dict[int, Array] = {}  # by the row at which an alarm started
+    rule: DriftingAlarm | FixedAlarm
+    windows: Sequence[int]
+    reach: int
+    events: list[Event] = field(default_factory=list)
+    pending: list[Event] = field(default_factory=list)
+    peaks: dict[int, Array] = field(default_factory=dict)  # by the row at which an alarm started
 
     def update(self, scored: Scored) -> Array:
         """Judge the next rows, and return their levels."""

@@ -54,27 +54,23 @@ class SameConv(nn.Conv2d):
 
 
 class AttentionConvLSTM(nn.Module):
-    """Reads the ``history`` feature maps of each sample in order, and sums them up in one.
+    """Reads the K steps of each sample in order, and sums them up in one.
 
-    Step k of sample b is ``maps[b + k * lag]``. With ``lag`` below B, samples share maps, and a
-    shared map is convolved once. ``(B + (history - 1) * lag, H, d, d)`` gives ``(B, H, d, d)``
-    and the attention weights ``(B, history)``, which are None without attention.
+    ``(B, K, H, d, d)`` gives ``(B, H, d, d)``, and alpha, ``(B, K)``, or None without attention.
     """
 
-    def __init__(self, n_maps: int, kernel: int, size: int, history: int, attention: bool):
+    def __init__(self, n_maps: int, kernel: int, size: int, attention: bool):
         super().__init__()
-        self.history, self.attention = history, attention
+        self.attention = attention
         self.from_input = SameConv(n_maps, 4 * n_maps, kernel)
         self.from_hidden = SameConv(n_maps, 4 * n_maps, kernel, bias=False)
         self.peepholes = nn.Parameter(torch.zeros(3, n_maps, size, size))
 
-    def forward(self, maps: Tensor, lag: int) -> tuple[Tensor, Tensor | None]:
-        inputs = self.from_input(maps)
-        n_samples = len(maps) - (self.history - 1) * lag
-        hidden, cell = conv_lstm_step(inputs[:n_samples], None, self.peepholes)
-        states = [hidden]
-        for step in range(1, self.history):
-            gates = self.from_hidden(hidden).add_(inputs.narrow(0, step * lag, n_samples))
+    def forward(self, maps: Tensor) -> tuple[Tensor, Tensor | None]:
+        hidden = cell = torch.zeros_like(maps[:, 0])
+        states = []
+        for step in maps.unbind(dim=1):
+            gates = self.from_input(step) + self.from_hidden(hidden)
             hidden, cell = conv_lstm_step(gates, cell, self.peepholes)
             states.append(hidden)
         return temporal_attention(torch.stack(states, dim=1)) if self.attention else (hidden, None)

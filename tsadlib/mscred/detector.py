@@ -1,63 +1,80 @@
 """The MSCRED detector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import ceil
 from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from tsadlib.alarms import DriftingAlarm
-from tsadlib.calibrated import VALIDATION_SHARE, CalibratedDetector
+from tsadlib import mscred
+from tsadlib.alarms import DriftingAlarm, DriftingLevel
+from tsadlib.catalogue import State
+from tsadlib.detector import HELD_OUT_SHARE, Detector
 from tsadlib.inputs import Array
 from tsadlib.mscred.alarm import Diagnosis, FixedAlarm
-from tsadlib.mscred.equations import alarm_level, cell_thresholds, residual_matrix, signature_matrix
-from tsadlib.mscred.network import EncoderDecoder
-from tsadlib.mscred.scoring import MatrixScorer, Rebuilder, Timing, as_array
+from tsadlib.mscred.scoring import Rebuilder, Timing
+from tsadlib.mscred.sharing import SharingEncoderDecoder
 from tsadlib.scaling import Scaler
 from tsadlib.settings import check_choice, check_number
-from tsadlib.steps import AlarmRule, Scorer
-from tsadlib.threads import one_thread
-from tsadlib.training import (
-    Schedule,
-    as_tensor,
-    choose_device,
-    device_of,
-    draw_seeds,
-    seeded,
-    train,
-)
+from tsadlib.steps import Context, Evidence, Matrix, Scored, Training, per_channel, with_history
+from tsadlib.training import Schedule, devices, train
 
 MAX_CHANNELS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
-    """What MSCRED saw at one row. Channels are in their order at training, and scaled.
+class Explanation(Evidence):
+    """What MSCRED saw at some rows, with channels scaled. For one row, the first axis is left out.
 
     Attributes
     ----------
-    row : int
-        The row at which the windows end.
-    matrices, reconstruction, residual, theta : ndarray of shape (S, D, D)
+    row : ndarray of shape (rows,)
+        Where the windows end: the last scored row at or before each row explained.
+    matrices, reconstruction, residual, theta : ndarray of shape (rows, S, D, D)
         One matrix for each of the S windows. A cell is broken where ``residual > theta``.
-    attention : ndarray of shape (S, layers, history)
+    attention : ndarray of shape (rows, S, layers, history)
         The weights behind each scale's reconstruction: for each layer that has attention, the
         shallowest first, and each matrix read, the oldest first.
+    scored_windows : ndarray of shape (rows, scored_scales)
+        The lengths of the first windows, which add to the score.
     """
 
-    row: int
-    matrices: Array
-    reconstruction: Array
-    residual: Array
-    theta: Array
+    how_to_read = (
+        "The residual matrix shows how far each pair of channels was from moving together as "
+        "expected. A bright row and column point to one channel."
+    )
+
+    row: NDArray[np.intp]
+    matrices: Array = field(metadata=per_channel(-2, -1))
+    reconstruction: Array = field(metadata=per_channel(-2, -1))
+    residual: Array = field(metadata=per_channel(-2, -1))
+    theta: Array = field(metadata=per_channel(-2, -1))
     attention: Array
+    scored_windows: NDArray[np.intp]
+
+    def matrix(self) -> Matrix:
+        """Return the scored residual matrix that is largest beside its ``theta``."""
+        size = (self.residual / self.theta).sum(axis=(-2, -1))[..., : self.scored_windows.shape[-1]]
+        worst = np.unravel_index(size.argmax(), size.shape)
+        title = f"Residual matrix at the peak, {self.scored_windows[worst]}-row window"
+        return Matrix(self.residual[worst], title, "residual")
 
 
-class MSCRED(CalibratedDetector):
+@dataclass(eq=False)
+class MatrixMemory(State):
+    """What MSCRED carries from one chunk of a series to the next."""
+
+    next_end: int  # the first row of the next chunk, history included, at which the network runs
+    waiting: list[Context]  # each scale's drawings of matrices that are yet to come
+    latest: Array  # the blame and evidence of the last scored row, (1, D + S)
+
+
+class MSCRED(Detector):
     """Finds broken correlations between channels, from the residuals of signature matrices.
 
     It takes 2 to 256 channels; time and memory grow with the square of their number. An event's
@@ -142,6 +159,8 @@ class MSCRED(CalibratedDetector):
     (4, 'long')
     """
 
+    evidence = Explanation
+
     def __init__(
         self,
         *,
@@ -218,31 +237,12 @@ class MSCRED(CalibratedDetector):
         }
         return cls(**published | overrides)
 
-    def explain(self, X: Any, row: int) -> Explanation:
-        """Return the matrices, residuals and attention weights behind one row's score.
+    @classmethod
+    def window_settings(cls, window: int) -> dict[str, Any]:
+        windows = tuple(sorted({max(window // part, 1) for part in (6, 2, 1)}))
+        return {"windows": windows, "stride": max(window // 12, 1)}
 
-        They are those of the last scored row at or before ``row``. Only the rows that they draw
-        on go through the network.
-        """
-        table, flags = self._read(X, None)
-        check_number("row", row, self.warmup_, len(table.values) - 1, whole=True)
-        row -= (row - self.warmup_) % self.stride
-        needed = slice(row - self.warmup_, row + 1)
-        device, rebuilder = device_of(self.network_), self._rebuilder()
-        series = as_tensor(self._scale(table.values[needed], flags.values[needed]), device)
-        last = torch.tensor([self.warmup_], device=device)
-        ends = last - torch.tensor(rebuilder.timing.leads, device=device)
-        outputs, alphas = rebuilder.rebuild(series, ends, lag=len(ends))
-        rebuilt = np.stack([outputs[scale, scale] for scale in range(len(ends))])
-        matrices = as_array(rebuilder.matrices(series, last))[0]
-        attention = np.reshape([as_array(a) for a in alphas], (-1, len(ends), self.history))
-        residual = residual_matrix(matrices, rebuilt)
-        return Explanation(
-            int(row), matrices, rebuilt, residual, self.theta_.copy(), attention.swapaxes(0, 1)
-        )
-
-    def _check_settings(self, n_channels: int) -> None:
-        super()._check_settings(n_channels)
+    def check_settings(self, n_channels: int) -> None:
         if n_channels < 2:
             raise ValueError("MSCRED compares channels, and needs at least 2 channels; X has 1.")
         if n_channels > MAX_CHANNELS:
@@ -272,54 +272,36 @@ class MSCRED(CalibratedDetector):
             if (value := getattr(self, name)) is not None:
                 check_number(name, value, 1e-12)
 
-    def _rows_needed(self) -> int:
-        # The validation rows must hold what one run of samples rebuilds, and the rest its view.
+    def rows_needed(self) -> int:
+        # The held-out rows must hold what one run of samples rebuilds, and the rest its view.
         timing = self._timing()
         run = timing.leads[-1] + self.run_length * timing.spacing
-        return ceil(max(run / VALIDATION_SHARE, (timing.view + run) / (1 - VALIDATION_SHARE)))
+        return ceil(max(run / HELD_OUT_SHARE, (timing.view + run) / (1 - HELD_OUT_SHARE)))
 
-    def _timing(self) -> Timing:
-        return Timing(tuple(map(int, self.windows)), self.history, self.stride, self.forecast)
-
-    def _make_scaler(self, values: Array) -> Scaler:
+    def make_scaler(self, values: Array) -> Scaler:
         return Scaler.standard(values) if self.scaling == "standard" else Scaler.min_max(values)
 
-    def _make_network(self) -> EncoderDecoder:
+    def make_network(self) -> SharingEncoderDecoder:
         sizes = self.n_features_in_, len(self.windows), self.hidden_sizes
-        return EncoderDecoder(*sizes, self.history, self.attention, self.recurrent_layers)
+        return SharingEncoderDecoder(*sizes, self.history, self.attention, self.recurrent_layers)
 
-    def _rebuilder(self) -> Rebuilder:
-        mean = as_tensor(self.mean_, device_of(self.network_))
-        return Rebuilder(
-            self.network_, self._timing(), mean if self.scaling == "standard" else None
-        )
-
-    def _learn(self, rows: Array, split: int) -> None:
-        timing, device = self._timing(), choose_device(self.device)
-        series, quick = as_tensor(rows, device), self.steps is not None
-        schedule = Schedule(
-            self.epochs,
-            self.batch_size,
-            self.learning_rate,
-            self.steps,
-            anneal=quick,
-            clip=1.0 if quick else None,
-        )
-        self.warmup_ = timing.warmup
+    def learn(self, data: Training) -> None:
+        timing, device = self._timing(), devices.choose_device(self.device)
+        quick = self.steps is not None
+        pace = self.epochs, self.batch_size, self.learning_rate, self.steps
+        schedule = Schedule(*pace, anneal=quick, clip=1.0 if quick else None)
+        self.warmup_ = timing.view + timing.leads[-1] - 1
         # Every row is in as many windows as any other, so all scales have this one mean.
-        self.mean_ = signature_matrix(rows[:split])
+        self.mean_ = mscred.signature_matrix(data.fitting)
 
+        samples, held_out = (torch.from_numpy(ends).to(device) for ends in self._samples(data))
         run = timing.spacing * torch.arange(self.run_length, device=device)[:, None]
-        ahead = timing.leads[-1] + (self.run_length - 1) * timing.spacing
-        apart = 1 if quick else self.stride * self.run_length
-        samples = torch.arange(timing.view - 1, split - ahead, apart, device=device)
-        held_out = torch.arange(split, len(rows) - ahead, apart, device=device)
-        with seeded(draw_seeds(self.random_state)[0], device):
-            self.network_ = self._make_network().to(device)
-            rebuilder = self._rebuilder()
+        with devices.seeded(devices.draw_seeds(self.random_state)[0], device):
+            self.network_ = self.make_network().to(device)
+            rebuilder = self._rebuilder(data.rows, device)
             self.history_ = train(
                 self.network_,
-                lambda starts: rebuilder.loss(series, (starts + run).flatten(), len(starts)),
+                lambda starts: rebuilder.loss((starts + run).flatten(), lag=len(starts)),
                 samples,
                 _spread(held_out, 32) if quick else held_out,
                 schedule,
@@ -327,32 +309,95 @@ class MSCRED(CalibratedDetector):
             )
         if self.theta is None:
             normal = torch.cat([_spread(samples, 150), _spread(held_out, 150)])
-            with one_thread(self._has_small_network()):
-                self.theta_ = cell_thresholds(rebuilder.residuals(series, normal))
+            with devices.evaluating(self.network_):
+                self.theta_ = mscred.cell_thresholds(np.concatenate([*rebuilder.residuals(normal)]))
         else:
             self.theta_ = np.full((len(self.windows), *self.mean_.shape), float(self.theta))
-        self.fixed_level_ = None
-        if self.beta is not None:
-            scores = self._raw_scorer()(rows[split - self.warmup_ :]).scores[self.warmup_ :]
-            self.fixed_level_ = alarm_level(scores, self.beta)
 
-    def _raw_scorer(self) -> Scorer:
-        return MatrixScorer(self._rebuilder(), self.theta_, self.scored_scales, self.soft_count)
+    def calibrate(self, scored: Scored) -> None:
+        super().calibrate(scored)
+        beta = self.beta
+        self.fixed_level_ = None if beta is None else mscred.alarm_level(scored.scores, beta)
 
-    def _alarm_rule(self) -> AlarmRule:
+    def new_memory(self) -> MatrixMemory:
         timing = self._timing()
-        reach = timing.view * self.forecast
+        waiting = [Context(lead // self.stride) for lead in timing.leads]
+        return MatrixMemory(timing.view - 1, waiting, np.zeros((1, sum(self.theta_.shape[:2]))))
+
+    def score_rows(self, rows: Array, memory: MatrixMemory) -> Scored:
+        due, new = np.arange(memory.next_end, len(rows), self.stride), len(rows) - self.warmup_
+        results = [memory.latest]
+        if len(due):
+            with devices.evaluating(self.network_) as device:
+                rebuilder, ends = self._rebuilder(rows, device), torch.from_numpy(due).to(device)
+                results += map(self._count, rebuilder.residuals_in_order(ends, memory.waiting))
+        memory.latest = results[-1][-1:].copy()
+        memory.next_end += len(due) * self.stride - new
+        # Each row repeats the last result at or before it.
+        held = np.concatenate(results)[due.searchsorted(self.warmup_ + np.arange(new), "right")]
+        blame, evidence = held[:, : self.n_features_in_], held[:, self.n_features_in_ :]
+        return Scored(blame.sum(axis=1), blame, evidence)
+
+    def new_alarm(self) -> Diagnosis:
+        timing = self._timing()
+        echoes = timing.windows, timing.view * self.forecast
         if self.fixed_level_ is not None:
-            return Diagnosis(
-                FixedAlarm(self.fixed_level_ / self.sensitivity), timing.windows, reach
-            )
+            return Diagnosis(FixedAlarm(self.fixed_level_ / self.sensitivity), *echoes)
         # Validation sees few of the ways in which channels can combine, and understates the
         # spread. So the gap is at least the row and column of one channel, all at theta. A plain
         # count could never pass that, and gets a quarter of it.
         n_varying = max(int(np.count_nonzero(self.scaler_.scale)), 2)
         cells = (2 * n_varying - 1) * self.scored_scales * (1 if self.soft_count else 0.25)
         calibration = replace(self.calibration_, gap=max(self.calibration_.gap, float(cells)))
-        return Diagnosis(DriftingAlarm(calibration, self.sensitivity), timing.windows, reach)
+        return Diagnosis(DriftingAlarm(DriftingLevel(calibration, self.sensitivity)), *echoes)
+
+    def explain_rows(self, rows: Array, start: int) -> Explanation:
+        asked = np.arange(start, len(rows))
+        row = (asked - (asked - self.warmup_) % self.stride).clip(0)
+        ends = row - row[0] + self.warmup_
+        # Each scale was drawn its own lead earlier: `which` is (rows, S).
+        drawn_at, which = np.unique(ends[:, None] - self._timing().leads, return_inverse=True)
+        with devices.evaluating(self.network_) as device:
+            rebuilder = self._rebuilder(with_history(rows, row[0], self.warmup_), device)
+            matrices = devices.as_array(rebuilder.matrices(torch.from_numpy(ends).to(device)))
+            batches = rebuilder.batches(torch.from_numpy(drawn_at).to(device), self.history)
+            drawn, alphas = map(np.concatenate, zip(*map(rebuilder.rebuild, batches), strict=True))
+        rebuilt = drawn[which, np.arange(len(self.windows))]
+        residual = mscred.residual_matrix(matrices, rebuilt)
+        theta = np.broadcast_to(self.theta_, residual.shape)
+        scored = np.tile(self.windows[: self.scored_scales], (len(row), 1))
+        return Explanation(row, matrices, rebuilt, residual, theta, alphas[which], scored)
+
+    def _timing(self) -> Timing:
+        return Timing.of(self.windows, self.history, self.stride, self.forecast)
+
+    def _rebuilder(self, rows: Array, device: torch.device) -> Rebuilder:
+        mean = devices.as_tensor(self.mean_, device) if self.scaling == "standard" else None
+        return Rebuilder(self.network_, self._timing(), devices.as_tensor(rows, device), mean)
+
+    def _samples(self, data: Training) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the rows at which a run of samples may start: to fit to, and held out."""
+        timing = self._timing()
+        before, after = timing.view - 1, timing.leads[-1] + (self.run_length - 1) * timing.spacing
+        # Without a forecast, the windows to be rebuilt reach back, and must miss held-out rows too.
+        back = 0 if self.forecast else timing.windows[-1] - 1
+        fitting = data.targets(before - back, back + after) + back
+        held_out = data.targets(before, after, held_out=True)
+        if not (len(fitting) and len(held_out)):
+            raise ValueError(f"X has too few rows in a stretch for windows of {self.windows}.")
+        apart = self.stride * self.run_length if self.steps is None else 1
+        return fitting[::apart].copy(), held_out[::apart].copy()
+
+    def _count(self, residuals: Array) -> Array:
+        """Turn residuals ``(B, S, D, D)`` into blame and evidence, side by side: ``(B, D + S)``.
+
+        A scale's evidence is the root mean square of the broken cells in its worst row.
+        """
+        count = mscred.soft_broken_cells if self.soft_count else mscred.broken_cells
+        cells = count(residuals[:, : self.scored_scales], self.theta_[: self.scored_scales])
+        broken = residuals * mscred.broken_cells(residuals, self.theta_)
+        evidence = np.sqrt(np.square(broken).mean(axis=3).max(axis=2))
+        return np.hstack([mscred.channel_blame(cells.sum(axis=1)), evidence])
 
 
 def _spread(samples: Tensor, count: int) -> Tensor:
