@@ -1,13 +1,27 @@
-"""The exponentially weighted moving average (EWMA), which every detector may use."""
+"""Weighted averages: softmax weights, and the exponentially weighted moving average (EWMA)."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import scipy.special
 from numpy.typing import ArrayLike
 from scipy.signal import lfilter
 
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
+
+# A NumPy array or a torch tensor of floats.
+Values = Any
+
+
+def softmax(scores: Values) -> Values:
+    """Turn scores into positive weights that sum to 1 along the last axis.
+
+    >>> softmax(np.log([1.0, 3.0])).round(6).tolist()
+    [0.25, 0.75]
+    """
+    return scores.softmax(-1) if hasattr(scores, "softmax") else scipy.special.softmax(scores, -1)
 
 
 def span_weight(span: float) -> float:

@@ -5,13 +5,10 @@ trains. Leading axes, written ``...``, are a batch; K is the number of scales.
 """
 
 from math import ceil
-from typing import Any
 
 import numpy as np
-import scipy.special
 
-# A NumPy array or a torch tensor of floats.
-Values = Any
+from tsadlib.smoothing import Values, softmax
 
 
 def last_rows(past: Values, window: int, steps: int | None = None) -> Values:
@@ -47,9 +44,7 @@ def scale_weights(scores: Values) -> Values:
     >>> scale_weights(np.log([1.0, 3.0])).round(6).tolist()
     [0.25, 0.75]
     """
-    if isinstance(scores, np.ndarray):
-        return scipy.special.softmax(scores, -1)
-    return scores.softmax(-1)
+    return softmax(scores)
 
 
 def fuse(states: Values, alpha: Values) -> Values:

@@ -1,22 +1,23 @@
 """The OracleAD detector: settings, training and scoring around the network."""
 
-from dataclasses import fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
-from tsadlib import training
-from tsadlib.calibrated import CalibratedDetector
+from tsadlib.detector import Detector
 from tsadlib.inputs import Array
-from tsadlib.oraclead import equations
+from tsadlib.oraclead import equations, scoring
 from tsadlib.oraclead.network import OracleNetwork
 from tsadlib.oraclead.persistence import Persistence
-from tsadlib.oraclead.scoring import Explanation, SignalReader, Signals, windows_at_once
+from tsadlib.oraclead.scoring import Explanation, Signals, windows_at_once
+from tsadlib.oraclead.stacked import stacked, stacking_pays
 from tsadlib.settings import check_choice, check_number
-from tsadlib.steps import Scored, Scorer, chunks
-from tsadlib.threads import one_thread
+from tsadlib.steps import Scored, Training, with_history
+from tsadlib.training import Schedule, devices, train, windows
 
 # AdamW's default, which the paper keeps.
 WEIGHT_DECAY = 0.01
@@ -28,7 +29,7 @@ SMALLEST = 0.01
 SWITCHES = ("residual", "same_start", "forecast_first")
 
 
-class OracleAD(CalibratedDetector):
+class OracleAD(Detector):
     """Scores a row by its forecast error and by the change in how the channels relate.
 
     Each of two or more channels has an LSTM encoder and decoder of its own. The distances between
@@ -93,6 +94,8 @@ class OracleAD(CalibratedDetector):
     >>> model.explain(rows[1500:], row=55).deviation.shape
     (3, 3)
     """
+
+    evidence = Explanation
 
     def __init__(
         self,
@@ -168,61 +171,16 @@ class OracleAD(CalibratedDetector):
         literal = dict.fromkeys(SWITCHES, False)
         epochs = {"epochs": 20, "steps": None, "batch_size": 1024, "patience": None}
         rate = {"learning_rate": 5e-4, "anneal": False, "clip": None}
-        scoring = {"fusion": "product", "balance": False, "causes": "structure"}
+        score = {"fusion": "product", "balance": False, "causes": "structure"}
         unsmoothed = {"persistence": 0.0, "smoothing": 1, "sensitivity": 1.0}
-        settings: dict[str, Any] = network | literal | epochs | rate | scoring | unsmoothed
+        settings: dict[str, Any] = network | literal | epochs | rate | score | unsmoothed
         return cls(**settings | overrides)
 
-    @property
-    def sls_(self) -> Array:
-        """The stable latent structure, shape ``(D, D)``, in the column order of training."""
-        return self.network_.sls.cpu().numpy().astype(np.float64)
+    @classmethod
+    def window_settings(cls, window: int) -> dict[str, Any]:
+        return {"window": window}
 
-    def signals(self, X: Any) -> Signals:
-        """Return both scores of every row, and what they are made of; 0 in the warm-up."""
-        values = self._read(X, None)[0].values
-        read, order = self._reader(), self._callers_order(X)
-        shapes = values.shape[:1], values.shape[:1], values.shape, values.shape
-        whole = Signals(*(np.zeros(shape) for shape in shapes))
-        for rows in chunks(len(values)):
-            part = read(self.scaler_(values[rows]))
-            whole.prediction[rows], whole.structure[rows] = part.prediction, part.structure
-            whole.errors[rows] = part.errors[:, order]
-            whole.row_sums[rows] = part.row_sums[:, order]
-        for field in fields(whole):
-            getattr(whole, field.name)[: self.warmup_] = 0
-        return whole
-
-    def explain(self, X: Any, row: int) -> Explanation:
-        """Return the attention weights, forecast and matrices behind one row's score.
-
-        ``row`` is a position in ``X``, counted from 0. Only its own window is run.
-        """
-        values = self._read(X, None)[0].values
-        check_number("row", row, self.warmup_, len(values) - 1, whole=True)
-        network, order = self.network_, self._callers_order(X)
-        device = training.device_of(network)
-        with torch.inference_mode(), training.full_precision(device):
-            past = training.as_tensor(self.scaler_(values[row - self.warmup_ : row])[None], device)
-            embedded = network.embed(past)
-            stages = *embedded, network.decode(embedded[0], self.window)
-        embeddings, over_time, over_channels, decoded = (
-            stage[0].cpu().numpy().astype(np.float64) for stage in stages
-        )
-        matrix = equations.dissimilarity(embeddings[order], self.distance)
-        sls = self.sls_[order][:, order]
-        return Explanation(
-            time_weights=over_time[order],
-            channel_weights=over_channels[:, order][:, :, order],
-            embeddings=embeddings[order],
-            decoded=self.scaler_.restore(decoded)[:, order],
-            dissimilarity=matrix,
-            sls=sls,
-            deviation=equations.deviation_matrix(matrix, sls),
-        )
-
-    def _check_settings(self, n_channels: int) -> None:
-        super()._check_settings(n_channels)
+    def check_settings(self, n_channels: int) -> None:
         if n_channels < 2:
             raise ValueError("OracleAD compares channels, so X needs at least 2 channels, not 1.")
         check_number("window", self.window, 2, whole=True)
@@ -240,62 +198,68 @@ class OracleAD(CalibratedDetector):
         check_choice("fusion", self.fusion, *equations.FUSIONS)
         check_choice("causes", self.causes, "both", "structure")
 
-    def _rows_needed(self) -> int:
+    def rows_needed(self) -> int:
         return max(5 * self.window, 50)
 
-    def _make_network(self) -> OracleNetwork:
+    def make_network(self) -> OracleNetwork:
         sizes = self.n_features_in_, self.hidden_size, self.layers, self.heads
         return OracleNetwork(*sizes, **{name: getattr(self, name) for name in SWITCHES})
 
-    def _learn(self, rows: Array, split: int) -> None:
+    def learn(self, data: Training) -> Scored:
         self.warmup_ = self.window - 1
-        device = training.choose_device(self.device)
-        series = training.as_tensor(rows, device)
-        ends = torch.arange(self.warmup_, split, device=device)
-        held_out = torch.arange(split, len(rows), device=device)
+        device = devices.choose_device(self.device)
+        with devices.seeded(devices.draw_seeds(self.random_state)[0], device):
+            self.network_ = self.make_network().to(device)
+            self._train(data, device)
+
+        parts = [self._read(rows) for rows in data.held_out_stretches(self.warmup_)]
+        sizes = np.hstack([(s.prediction, s.structure, s.row_sums.mean(1)) for s in parts])
+        usual = np.maximum(sizes.mean(1), SMALLEST).tolist()
+        self.usual_prediction_, self.usual_structure_, self.usual_row_sum_ = usual
+        joined = np.concatenate([self._join(signals) for signals in parts])
+        self.mean_score_, self.high_score_ = float(joined.mean()), float(np.quantile(joined, 0.95))
+        return Scored.join([self._score(signals, self.new_memory()) for signals in parts])
+
+    def _train(self, data: Training, device: torch.device) -> None:
+        network, series = self.network_, devices.as_tensor(data.rows, device)
+        targets = torch.from_numpy(data.targets(self.warmup_)).to(device)
+        held_out = torch.from_numpy(data.targets(self.warmup_, held_out=True)).to(device)
+        at_once = windows_at_once(network, self.window)
         structures: list[Tensor] = []
 
-        def loss(batch: Tensor) -> Tensor:
-            window = training.windows(series, batch, self.window)
-            decoded, embeddings = network(window[:, :-1])
+        def losses(form: OracleNetwork, batch: Tensor) -> Tensor:
+            window = windows(series, batch, self.window)
+            decoded, embeddings = form(window[:, :-1])
             matrix = equations.dissimilarity(embeddings, self.distance)
             sls = network.sls if structures else None
             weights = self.reconstruction_weight, self.structure_weight
-            return equations.three_term_loss(window, decoded, matrix, sls, *weights).mean()
+            return equations.three_term_loss(window, decoded, matrix, sls, *weights)
 
-        def distances(batch: Tensor) -> Tensor:
-            past = training.windows(series, batch, self.window)[:, :-1]
-            return equations.dissimilarity(network.embed(past)[0], self.distance)
+        def loss(batch: Tensor) -> Tensor:
+            if stacking_pays(network, len(batch)):
+                return losses(stacked(network), batch).mean()
+            # Recomputing each piece in the backward pass saves gigabytes at the paper's size.
+            pieces = [
+                checkpoint(losses, network, piece, use_reentrant=False)
+                for piece in batch.split(128)
+            ]
+            return torch.cat(pieces).mean()
 
         def renew_sls() -> None:
-            batches = self._sample(ends).split(windows_at_once(network, self.window))
-            network.sls = equations.stable_structure(map(distances, batches))
+            form = stacked(network) if stacking_pays(network, at_once) else network
+            batches = self._sample(targets).split(at_once)
+            embeddings = (form.embed(windows(series, b - 1, self.warmup_))[0] for b in batches)
+            matrices = (equations.dissimilarity(batch, self.distance) for batch in embeddings)
+            network.sls = equations.stable_structure(matrices)
             structures.append(network.sls.clone())
 
-        schedule = training.Schedule(
-            self.epochs,
-            self.batch_size,
-            self.learning_rate,
-            steps=self.steps,
-            patience=self.patience,
-            anneal=self.anneal,
-            clip=self.clip,
-            weight_decay=WEIGHT_DECAY,
+        pace = self.epochs, self.batch_size, self.learning_rate, self.steps, self.patience
+        schedule = Schedule(*pace, anneal=self.anneal, clip=self.clip, weight_decay=WEIGHT_DECAY)
+        checked = self._sample(held_out)
+        self.history_ = train(
+            network, loss, targets, checked, schedule, after_epoch=renew_sls, progress=self.progress
         )
-        with training.seeded(training.draw_seeds(self.random_state)[0], device):
-            network = self._make_network().to(device)
-            self.history_ = training.train(
-                network,
-                loss,
-                ends,
-                self._sample(held_out),
-                schedule,
-                after_epoch=renew_sls,
-                progress=self.progress,
-            )
-        self.network_, self.sls_history_ = network, torch.stack(structures).cpu().numpy()
-        with one_thread(self._has_small_network()):
-            self._measure_normal(rows[split - self.warmup_ :])
+        self.sls_history_ = torch.stack(structures).cpu().numpy()
 
     def _sample(self, ends: Tensor) -> Tensor:
         if self.steps is None or len(ends) <= SAMPLE:
@@ -304,38 +268,47 @@ class OracleAD(CalibratedDetector):
         chosen = torch.randperm(len(ends), generator=torch.Generator().manual_seed(0))[:SAMPLE]
         return ends[chosen.to(ends.device)]
 
-    def _reader(self) -> SignalReader:
-        return SignalReader(self.network_, self.window, self.distance)
+    def new_memory(self) -> Persistence:
+        return Persistence(self.mean_score_, self.high_score_)
 
-    def _measure_normal(self, rows: Array) -> None:
-        """Learn the usual size of each signal, and of the joined score, from held-out rows."""
-        read = self._reader()
-        parts = (read(rows[chunk]) for chunk in chunks(len(rows)))
-        columns = [(part.prediction, part.structure, part.row_sums.mean(1)) for part in parts]
-        signals = np.concatenate(columns, axis=1)[:, self.warmup_ :]
-        usual = np.maximum(signals.mean(1), SMALLEST).tolist()
-        self.usual_prediction_, self.usual_structure_, self.usual_row_sum_ = usual
-        joined = self._join(signals[0], signals[1])
-        self.mean_score_, self.high_score_ = float(joined.mean()), float(np.quantile(joined, 0.95))
+    def score_rows(self, rows: Array, memory: Persistence) -> Scored:
+        return self._score(self._read(rows), memory)
 
-    def _join(self, prediction: Array, structure: Array) -> Array:
+    def _score(self, signals: Signals, remember: Persistence) -> Scored:
+        joined, blame = self._join(signals), signals.row_sums
+        if self.causes == "both":
+            blame = abs(signals.errors) / self.usual_prediction_ + blame / self.usual_row_sum_
+        return Scored(joined + self.persistence * remember(joined), blame)
+
+    def _join(self, signals: Signals) -> Array:
+        prediction, structure = signals.prediction, signals.structure
         if self.balance:
             prediction = prediction / self.usual_prediction_
             structure = structure / self.usual_structure_
         return equations.dual_score(prediction, structure, self.fusion)
 
-    def _blame(self, signals: Signals) -> Array:
-        if self.causes == "structure":
-            return signals.row_sums
-        return abs(signals.errors) / self.usual_prediction_ + signals.row_sums / self.usual_row_sum_
+    def _read(self, rows: Array) -> Signals:
+        batch = min(len(rows) - self.warmup_, windows_at_once(self.network_, self.window))
+        form = self._stacked if stacking_pays(self.network_, batch) else self.network_
+        return scoring.read_signals(form, rows, self.window, self.distance)
 
-    def _raw_scorer(self) -> Scorer:
-        read = self._reader()
-        remember = Persistence(self.mean_score_, self.high_score_, self.warmup_)
+    @cached_property
+    def _stacked(self) -> OracleNetwork:
+        with torch.no_grad():
+            return stacked(self.network_)
 
-        def score(rows: Array) -> Scored:
-            signals = read(rows)
-            joined = self._join(signals.prediction, signals.structure)
-            return Scored(joined + self.persistence * remember(joined), self._blame(signals))
+    @property
+    def sls_(self) -> Array:
+        """The stable latent structure, shape ``(D, D)``, in the column order of training."""
+        return devices.as_array(self.network_.sls)
 
-        return score
+    def signals(self, X: Any) -> Signals:
+        """Return both scores of every row, and what they are made of; 0 in the warm-up."""
+        table, flags = self.check_series(X)
+        read, order = self._read(self.prepare(table.values, flags.values)), self.callers_order(X)
+        parts = read.prediction, read.structure, read.errors[:, order], read.row_sums[:, order]
+        return Signals(*(np.insert(part, [0] * self.warmup_, 0, axis=0) for part in parts))
+
+    def explain_rows(self, rows: Array, start: int) -> Explanation:
+        rows = with_history(rows, start, self.warmup_)
+        return scoring.read_stages(self.network_, rows, self.window, self.distance)

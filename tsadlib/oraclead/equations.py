@@ -5,14 +5,9 @@ trains. Leading axes, written ``...``, are a batch.
 """
 
 from collections.abc import Iterable
-from typing import Any
-
-import scipy.special
 
 from tsadlib.settings import check_choice
-
-# A NumPy array or a torch tensor of floats.
-Values = Any
+from tsadlib.smoothing import Values, softmax
 
 DISTANCES = ("l2", "l1", "cosine")
 FUSIONS = ("product", "sum", "prediction", "structure")
@@ -27,7 +22,7 @@ def attention_pool(states: Values, w: Values, b: Values = 0.0) -> tuple[Values, 
     >>> attention_pool(np.array([[0.0, 2.0], [0.0, 4.0]]), w=np.array([1.0, 0.0]))
     (array([0., 3.]), array([0.5, 0.5]))
     """
-    alpha = _softmax(states @ w + b)
+    alpha = softmax(states @ w + b)
     return (alpha[..., None] * states).sum(-2), alpha
 
 
@@ -50,7 +45,7 @@ def self_attention(
         all_heads = embeddings @ weights.reshape(heads * size, -1).mT
         return all_heads.reshape(*embeddings.shape[:-1], heads, size).swapaxes(-3, -2)
 
-    alpha = _softmax(project(query / size**0.5) @ project(key).mT)
+    alpha = softmax(project(query / size**0.5) @ project(key).mT)
     drawn = (alpha @ project(value)).swapaxes(-3, -2).reshape(embeddings.shape)
     return drawn @ output.mT.reshape(heads * size, -1), alpha
 
@@ -164,10 +159,6 @@ def root_cause_scores(deviation: Values) -> Values:
     [2, 1, 1]
     """
     return deviation.sum(-1)
-
-
-def _softmax(scores: Values) -> Values:
-    return scores.softmax(-1) if hasattr(scores, "softmax") else scipy.special.softmax(scores, -1)
 
 
 def _squared_distances(points: Values) -> Values:

@@ -1,7 +1,10 @@
 """Our addition to OracleAD's score: a memory of rows that are only a little too high."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
+from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 from tsadlib.smoothing import Smoother
 
@@ -23,21 +26,22 @@ def mild_part(scores: Array, mean: float, high: float) -> Array:
     return np.minimum(scores, ceiling)
 
 
-class Persistence:
-    """A slow EWMA of the scores' mild part. The first ``warmup`` rows count as ``mean``.
+@dataclass(eq=False)
+class Persistence(State):
+    """A slow EWMA of the scores' mild part.
 
-    >>> remember = Persistence(mean=1.0, high=2.0, warmup=0)
+    >>> remember = Persistence(mean=1.0, high=2.0)
     >>> remember(np.full(2000, 2.0))[[0, 99, -1]].round(2).tolist()
     [1.01, 1.63, 2.0]
     """
 
-    def __init__(self, mean: float, high: float, warmup: int) -> None:
-        self.mean, self.high, self.unjudged = mean, high, warmup
-        self.smooth = Smoother(SPAN, mean)
+    mean: float
+    high: float
+    smooth: Smoother = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.smooth = Smoother(SPAN, self.mean)
 
     def __call__(self, scores: Array) -> Array:
         """Take the next rows' scores, and return the memory after each."""
-        mild = mild_part(scores, self.mean, self.high)
-        mild[: self.unjudged] = self.mean
-        self.unjudged = max(self.unjudged - len(scores), 0)
-        return self.smooth(mild)
+        return self.smooth(mild_part(scores, self.mean, self.high))

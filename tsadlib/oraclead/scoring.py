@@ -1,18 +1,15 @@
-"""What a trained network makes of a series: a few numbers for every row, or everything for one."""
+"""What a trained network makes of some rows: a few numbers for each, or every stage."""
 
-from copy import deepcopy
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from tsadlib.inputs import Array
 from tsadlib.oraclead import equations
 from tsadlib.oraclead.network import OracleNetwork
-from tsadlib.steps import Context, chunks
-from tsadlib.training import as_tensor, device_of, full_precision
+from tsadlib.steps import Evidence, Matrix, chunks, per_channel
+from tsadlib.training import devices
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,76 +33,93 @@ class Signals:
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
-    """Each stage of OracleAD at one row. All of it comes from the ``W - 1`` rows before that row.
+class Explanation(Evidence):
+    """Each stage of OracleAD at some rows. For one row, the first axis is left out.
+
+    All that belongs to a row comes from the ``W - 1`` rows before it.
 
     Attributes
     ----------
-    time_weights : ndarray of shape (D, W - 1)
+    time_weights : ndarray of shape (rows, D, W - 1)
         Attention pooling's weights, oldest row first.
-    channel_weights : ndarray of shape (heads, D, D)
-        How much channel ``i`` (second axis) draws on channel ``j`` (third axis).
-    embeddings : ndarray of shape (D, H)
-    decoded : ndarray of shape (W, D)
+    channel_weights : ndarray of shape (rows, heads, D, D)
+        In ``[..., i, j]``, how much channel ``i`` draws on channel ``j``.
+    embeddings : ndarray of shape (rows, D, H)
+    decoded : ndarray of shape (rows, W, D)
         The earlier rows rebuilt, and last the forecast, in the caller's units.
-    dissimilarity, sls, deviation : ndarray of shape (D, D)
+    dissimilarity, sls, deviation : ndarray of shape (rows, D, D)
         The distances now, the usual distances, and the size of their difference.
     """
 
-    time_weights: Array
-    channel_weights: Array
-    embeddings: Array
-    decoded: Array
-    dissimilarity: Array
-    sls: Array
-    deviation: Array
+    how_to_read = (
+        "The deviation matrix shows how far the distance between each pair of channels was from "
+        "its usual value. A bright row and column point to one channel."
+    )
+
+    time_weights: Array = field(metadata=per_channel(-2))
+    channel_weights: Array = field(metadata=per_channel(-2, -1))
+    embeddings: Array = field(metadata=per_channel(-2))
+    decoded: Array = field(metadata=per_channel(-1, units=True))
+    dissimilarity: Array = field(metadata=per_channel(-2, -1))
+    sls: Array = field(metadata=per_channel(-2, -1))
+    deviation: Array = field(metadata=per_channel(-2, -1))
+
+    def matrix(self) -> Matrix:
+        """Return the largest deviation matrix. A spike shows in the row after its own."""
+        each = self.deviation.reshape(-1, *self.deviation.shape[-2:])
+        return Matrix(each[each.sum((1, 2)).argmax()], "Deviation matrix at the peak", "deviation")
+
+
+def read_signals(network: OracleNetwork, rows: Array, window: int, distance: str) -> Signals:
+    """Return the signals of the scaled rows after the first ``W - 1``."""
+
+    def read(past: Tensor) -> list[Tensor]:
+        embeddings = network.embed(past)[0]
+        matrix = equations.dissimilarity(embeddings, distance)
+        deviation = equations.deviation_matrix(matrix, network.sls)
+        forecast = network.forecast(embeddings, window)
+        return [
+            forecast,
+            equations.structure_score(deviation),
+            equations.root_cause_scores(deviation),
+        ]
+
+    forecast, structure, row_sums = _in_batches(read, network, rows, window)
+    errors = rows[window - 1 :] - forecast
+    return Signals(equations.prediction_score(errors), structure, errors, row_sums)
+
+
+def read_stages(network: OracleNetwork, rows: Array, window: int, distance: str) -> Explanation:
+    """Explain the scaled rows after the first ``W - 1``."""
+
+    def read(past: Tensor) -> list[Tensor]:
+        embeddings, over_time, over_channels = network.embed(past)
+        decoded = network.decode(embeddings, window)
+        matrix = equations.dissimilarity(embeddings, distance)
+        sls = network.sls.expand_as(matrix)
+        deviation = equations.deviation_matrix(matrix, sls)
+        return [over_time, over_channels, embeddings, decoded, matrix, sls, deviation]
+
+    return Explanation(*_in_batches(read, network, rows, window))
 
 
 def windows_at_once(network: OracleNetwork, window: int) -> int:
     """Return a batch size that bounds memory, however many channels there are."""
     n_channels, _, hidden_size = network.readout.shape
     numbers = n_channels * (window * hidden_size + len(network.query) * n_channels)
-    on_cpu = device_of(network).type == "cpu"
-    return max((2**21 if on_cpu else 2**27) // numbers, 1)
+    return max((2**21 if network.readout.is_cpu else 2**27) // numbers, 1)
 
 
-class SignalReader:
-    """Turns the next scaled rows ``(T, D)`` into their signals, and remembers the last few."""
-
-    def __init__(self, network: OracleNetwork, window: int, distance: str) -> None:
-        self.network, self.window, self.distance = network, window, distance
-        self.device, self.batch_size = device_of(network), windows_at_once(network, window)
-        self.context = Context(window - 1)
-
-    def __call__(self, rows: Array) -> Signals:
-        n_channels = rows.shape[1]
-        with torch.inference_mode(), full_precision(self.device):
-            series = as_tensor(self.context(rows)[:-1], self.device)
-            pasts = series.unfold(0, self.window - 1, 1).mT  # a view, (T, W - 1, D)
+def _in_batches(
+    read: Callable[[Tensor], list[Tensor]], network: OracleNetwork, rows: Array, window: int
+) -> list[Array]:
+    with devices.evaluating(network) as device:
+        pasts = devices.as_tensor(rows[:-1], device).unfold(0, window - 1, 1).mT  # a view
+        results: list[Tensor] = []
+        for batch in chunks(len(pasts), windows_at_once(network, window)):
+            parts = read(pasts[batch])
             # Filled in place: small results kept between large batches would fragment the heap.
-            results = series.new_empty(len(rows), 2 * n_channels + 1)
-            for batch in chunks(len(rows), self.batch_size):
-                results[batch] = self.read(pasts[batch])
-            columns = results.cpu().numpy().astype(np.float64)
-        errors, row_sums = rows - columns[:, :n_channels], columns[:, n_channels:-1]
-        return Signals(equations.prediction_score(errors), columns[:, -1], errors, row_sums)
-
-    @cached_property
-    def by_columns(self) -> OracleNetwork:
-        """A copy with its LSTMs' weights stored column by column, as suits a single row."""
-        with torch.inference_mode(False):
-            network = deepcopy(self.network)
-            for name, weights in network.named_parameters():
-                if ".weights." in name:
-                    weights.data = weights.data.mT.contiguous().mT
-        return network
-
-    def read(self, past: Tensor) -> Tensor:
-        """Return forecasts, row sums and the structure score side by side, ``(B, 2 D + 1)``."""
-        network = self.by_columns if len(past) == 1 else self.network
-        embeddings = network.embed(past)[0]
-        forecast = network.forecast(embeddings, self.window)
-        matrix = equations.dissimilarity(embeddings, self.distance)
-        deviation = equations.deviation_matrix(matrix, self.network.sls)
-        row_sums = equations.root_cause_scores(deviation)
-        return torch.column_stack([forecast, row_sums, equations.structure_score(deviation)])
+            results = results or [part.new_empty(len(pasts), *part.shape[1:]) for part in parts]
+            for result, part in zip(results, parts, strict=True):
+                result[batch] = part
+        return [devices.as_array(result) for result in results]

@@ -1,5 +1,6 @@
 """Bringing a detector from an older file up to today's format."""
 
+from itertools import product
 from typing import Any
 
 Parts = dict[str, Any]
@@ -11,4 +12,18 @@ def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[P
         learned = {"interval_": None, "baseline_": None} | learned
         if name == "MAFLSTM":
             settings["branch_steps"] = settings.pop("steps")
+        if name == "OracleAD":
+            learned["network_"] = _one_lstm_a_channel(learned["network_"], settings)
     return settings, learned
+
+
+def _one_lstm_a_channel(weights: Parts, settings: Parts) -> Parts:
+    """Split OracleAD's stacked weights, ``(D, 4 H, inputs + H)``, into those of ``nn.LSTM``."""
+    size = settings["hidden_size"]
+    for part, n in product(("encoder", "decoder"), range(settings["layers"])):
+        stacks = weights.pop(f"{part}.weights.{n}"), weights.pop(f"{part}.biases.{n}")[..., 0]
+        for channel, (matrix, bias) in enumerate(zip(*stacks, strict=True)):
+            own = {"weight_ih": matrix[:, :-size], "weight_hh": matrix[:, -size:]}
+            own |= {"bias_ih": bias, "bias_hh": 0 * bias}
+            weights |= {f"{part}.{channel}.{name}_l{n}": array for name, array in own.items()}
+    return weights
