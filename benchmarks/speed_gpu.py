@@ -27,7 +27,7 @@ from benchmarks.record import Row, grid, parser, record
 from benchmarks.speed import METHODS, schedule, series
 from benchmarks.speed_ratios import CHANNELS, with_loops
 from tsadlib import OracleAD, Telemanom, datasets
-from tsadlib.telemanom.detector import GPU_WORKERS
+from tsadlib.training.workers import GPU_WORKERS
 from tsadlib.training import choose_device
 
 

@@ -30,7 +30,7 @@ from tsadlib import OracleAD, Telemanom, datasets
 from tsadlib.detector import Detector
 from tsadlib.oraclead.lstm import StackedLSTM
 from tsadlib.smoothing import Smoother
-from tsadlib.telemanom import Rules, find_events, forecast_errors, forecasting
+from tsadlib.telemanom import Rules, find_events, forecast_errors, one_pass
 
 CHANNELS = 38
 NASA_CHANNELS = 81  # for the case "many" of cores
@@ -119,7 +119,7 @@ def telemanom(_: str) -> Row:
     rows = rows[: model.warmup_ + 1 + Rules().batch]
 
     def plain() -> tuple[np.ndarray, float]:
-        with patch.object(forecasting, "FEW_ROWS", 0):
+        with patch.object(one_pass, "FEW_ROWS", 0):
             return streamed(model, rows)
 
     return compare(plain, lambda: streamed(model, rows))

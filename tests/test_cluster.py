@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, get_task_stream
 
 from benchmarks import record
 from tsadlib import Telemanom
-from tsadlib.telemanom import detector
+from tsadlib.training import workers
 
 NAMES = [f"sensor {number}" for number in range(8)]
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 8)).cumsum(axis=0), columns=NAMES)
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*SequentialBackend.* does not s
 @pytest.fixture(autouse=True)
 def _time_limit(monkeypatch):
     """Without a limit, joblib waits for ever for a result that Dask cannot deliver."""
-    for module in (detector, record):
+    for module in (workers, record):
         monkeypatch.setattr(module, "Parallel", partial(joblib.Parallel, timeout=120))
 
 
@@ -54,8 +54,9 @@ def test_a_cluster_trains_the_same_model(client):
 
 def test_a_channel_that_fails_is_named(client):
     class Faulty(Telemanom):
-        def _inputs(self, rows, channels):
-            return super()._inputs(rows, channels) * (np.nan if channels == 5 else 1)
+        def learn(self, data):
+            data.rows[:, 5] = np.nan
+            super().learn(data)
 
     with (
         joblib.parallel_config("dask"),

@@ -11,6 +11,7 @@ from tsadlib.steps import Scored
 from tsadlib.telemanom import Rules, find_events
 from tsadlib.telemanom.alarm import MergedAlarm
 from tsadlib.telemanom.channel_alarm import ChannelAlarm
+from tsadlib.telemanom.our_rules import AmendedAlarm
 from tsadlib.telemanom.scorecard import Scorecard, rates
 
 PUBLISHED, OURS = Rules.published(), Rules()
@@ -29,14 +30,12 @@ def spans(errors, rules, values=None, **options):
 
 
 def alarm_with_history(rules=OURS, span=105):
-    history = np.stack([errors_with(n_rows=2100), np.zeros(2100)])
-    return ChannelAlarm(rules, 0.2, 0, span, history)
+    return AmendedAlarm(rules, 0.2, 0, errors_with(n_rows=2100), np.zeros(2100), span=span)
 
 
 def spans_after_history(errors, rules):
     alarm = alarm_with_history(rules)
-    alarm.update(errors, np.zeros(len(errors)))
-    alarm.close()
+    alarm.update(errors, np.zeros(len(errors)), last=True)
     return [(event.start, event.stop) for event in alarm.events]
 
 
@@ -105,16 +104,13 @@ def test_each_of_our_rules(rule, raw, with_it, without_it):
 
 @pytest.mark.parametrize(("usual", "least"), [(0.1, 1.0), (0.3, 1.5), (0.5, 2.0), (1.5, 3.0)])
 def test_a_spike_must_stand_out_from_the_jumps_in_training(usual, least):
-    history = np.stack([[0.0, usual / 2], [0.0, 0.0]])  # with a span of 3, half of an error shows
-    assert ChannelAlarm(OURS, 0.2, 0, 3, history).jump == pytest.approx(least / 2)
+    history = np.array([0.0, usual / 2])  # with a span of 3, half of an error shows
+    assert AmendedAlarm(OURS, 0.2, 0, history, np.zeros(2), span=3).jump == pytest.approx(least / 2)
 
 
 def merged(errors, cuts, rules=OURS):
     fresh = [
-        alarm_with_history()
-        if rules.history
-        else ChannelAlarm(rules, 0.1, 0, 105, np.empty((2, 0)))
-        for _ in errors.T
+        alarm_with_history() if rules.history else ChannelAlarm(rules, 0.1, 0) for _ in errors.T
     ]
     alarm = MergedAlarm(fresh)
     parts = [Scored(part.max(axis=1), part, 0 * part) for part in np.split(errors, cuts)]

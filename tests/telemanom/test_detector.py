@@ -6,9 +6,13 @@ import torch
 
 from tsadlib import Telemanom, baselines
 from tsadlib.datasets import SPACECRAFT_COMMANDS, make_spacecraft
-from tsadlib.telemanom import Rules, forecasting
+from tsadlib.telemanom import Rules
+from tsadlib.telemanom.forecasting import forecast_by_windows
 from tsadlib.telemanom.network import Forecaster
-from tsadlib.training import seeded, windows
+from tsadlib.telemanom.one_pass import StackedForecasters, forecast_in_one_pass
+from tsadlib.training import windows
+from tsadlib.training.devices import seeded
+from tsadlib.training.workers import count_workers
 
 DATA = make_spacecraft()
 QUICK = {"epochs": 1, "steps": 5, "hidden": 8, "n_jobs": 1}
@@ -139,26 +143,30 @@ def test_threads_do_not_mix_their_random_numbers():
     ],
 )
 def test_how_many_processes_train(monkeypatch, model, channels, device, workers):
-    monkeypatch.setattr("tsadlib.telemanom.detector.effective_n_jobs", lambda n: n if n > 0 else 16)
-    model.n_features_in_ = channels
-    assert model._workers(torch.device(device)) == workers
+    monkeypatch.setattr("tsadlib.training.workers.effective_n_jobs", lambda n: n if n > 0 else 16)
+    brief = model.steps is not None
+    assert count_workers(model.n_jobs, channels, torch.device(device), brief) == workers
 
 
 @pytest.mark.parametrize(("layers", "n_commands"), [(1, 0), (2, 2)])
-def test_channels_stepped_together_equal_each_lstm_alone(layers, n_commands):
+@torch.no_grad()
+def test_one_pass_equals_a_window_that_holds_every_earlier_row(layers, n_commands):
     with seeded(0, torch.device("cpu")):
         networks = [Forecaster(n_commands + 1, 5, layers, 0.3, 2).eval() for _ in range(3)]
         for weights in torch.nn.ModuleList(networks).parameters():
             torch.nn.init.normal_(weights)
         rows = torch.randn(20, n_commands + 3)
-    ahead = forecasting.RunningForecast(networks, None)
+    state, stacked = torch.zeros(2, 3, layers, 1, 5), StackedForecasters(networks)
     # Up to three rows go together and more go a channel at a time, so the state changes hands.
-    forecasts = np.vstack([ahead(part.numpy()) for part in rows.split([1, 3, 8, 2, 1, 5])])
-    earlier = torch.cat([rows[:1], rows[:-1]])
-    for channel, network in enumerate(networks):
-        inputs = earlier[None, :, [*range(n_commands), n_commands + channel]]
-        expected = network(inputs)[0][0, :, 0].detach()
-        np.testing.assert_allclose(forecasts[:, channel], expected, atol=1e-5)
+    tuned = [
+        forecast_in_one_pass(networks, *part.split([n_commands, 3], 1), state, lambda: stacked)
+        for part in rows.split([1, 3, 8, 2, 1, 5])
+    ]
+    plain = [
+        forecast_by_windows(networks, *rows[:count].split([n_commands, 3], 1), window=count)
+        for count in range(1, 21)
+    ]
+    np.testing.assert_allclose(torch.cat(tuned), torch.cat(plain), atol=1e-5)
 
 
 def test_a_step_that_the_forecast_follows_is_reported():

@@ -4,15 +4,16 @@ Hundman, Constantinou, Laporte, Colwell and Soderstrom (2018), Detecting spacecr
 using LSTMs and nonparametric dynamic thresholding, KDD.
 
 In reading order: ``errors``, ``network`` and ``forecasting``; ``threshold``; ``pruning``;
-``rules``, ``channel_alarm`` and ``alarm``; ``detector``. ``comparisons`` and ``scorecard`` serve
-the paper's experiments. The names here do not load torch.
+``rules`` and ``channel_alarm``; ``detector``. Our changes are in ``one_pass`` and ``our_rules``,
+and ``alarm`` merges the channels' events. ``comparisons`` and ``scorecard`` serve the paper's
+experiments. The names here do not load torch.
 
 The defaults depart from the paper: a smaller network learns from every step of a short window and
 scores in one pass, pruning asks for a larger drop, and ``Rules`` marks five rules as ours.
 ``Telemanom.paper()`` is the published recipe.
 """
 
-from tsadlib.telemanom.channel_alarm import find_events
+from tsadlib.telemanom.alarm import find_events
 from tsadlib.telemanom.comparisons import (
     anomaly_likelihood,
     gaussian_tail_events,

@@ -1,80 +1,132 @@
-"""Telemanom's alarm over several channels: each is judged alone, then their events are merged."""
+"""From smoothed errors to events: of one channel, or of several that are each judged alone."""
 
-from dataclasses import replace
-from math import inf
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from tsadlib.catalogue import State
 from tsadlib.events import Event
-from tsadlib.inputs import Array
+from tsadlib.inputs import Array, as_table
 from tsadlib.steps import Scored
 from tsadlib.telemanom.channel_alarm import ChannelAlarm
+from tsadlib.telemanom.our_rules import AmendedAlarm
+from tsadlib.telemanom.rules import Rules
 
 
-class MergedAlarm:
-    """Makes one event of the channels' events that overlap or touch.
+def find_events(
+    errors: ArrayLike,
+    values: ArrayLike,
+    rules: Rules | None = None,
+    *,
+    p: float = 0.13,
+    s_min: float = 0.0,
+    span: float = 105,
+) -> tuple[Array, list[Event]]:
+    """Threshold one channel's smoothed errors, whatever made the forecast.
 
-    Its causes are the channels that alarmed, the most severe first, and its severity is that
-    channel's. ``details["severities"]`` holds the severity of each cause.
+    Parameters
+    ----------
+    errors, values : array of shape (T,)
+        Smoothed errors and the telemetry, in units where the channel's range is 2.
+    rules : Rules, default ``Rules.published()``
+    p, s_min : float
+        The least drop that pruning accepts, and the least severity that is reported.
+    span : float
+        The span that smoothed the errors; only the ``spike`` rule needs it.
+
+    Returns
+    -------
+    The threshold at each row, and the events.
+
+    Examples
+    --------
+    >>> errors = np.full(1000, 0.1)
+    >>> errors[600:605] = 0.5
+    >>> [(event.start, event.stop) for event in find_events(errors, np.zeros(1000))[1]]
+    [(500, 705)]
+    """
+    errors, values = as_table(errors, "errors").values, as_table(values, "values").values
+    if errors.shape != values.shape or errors.shape[1] != 1 or (errors < 0).any():
+        raise ValueError("errors and values must be one channel of one length, with errors >= 0.")
+    alarm = AmendedAlarm(rules or Rules.published(), p, s_min, span=span)
+    return alarm.update(errors[:, 0], values[:, 0], last=True), alarm.events
+
+
+def merge(events: list[Event]) -> list[Event]:
+    """Make one event of those that overlap or touch, with its most severe channel first."""
+    merged: list[Event] = []
+    for event in sorted(events, key=lambda event: event.start):
+        if merged and event.start <= merged[-1].stop:
+            earlier = merged.pop()
+            worst = dict(zip(earlier.causes, earlier.details["severities"], strict=True))
+            for channel, score in zip(event.causes, event.details["severities"], strict=True):
+                worst[channel] = max(score, worst.get(channel, score))
+            event = _blame(earlier.start, max(earlier.stop, event.stop), worst)
+        merged.append(event)
+    return merged
+
+
+def _blame(start: int, stop: int, severities: dict[int, Any]) -> Event:
+    causes = sorted(severities, key=lambda channel: (-severities[channel], channel))
+    ranked = [severities[channel] for channel in causes]
+    return Event(start, stop, ranked[0], causes, details={"severities": ranked})
+
+
+@dataclass(eq=False)
+class MergedAlarm(State):
+    """Gives each channel's errors to its own alarm, and merges their events.
+
+    An event's causes are the channels that alarmed, and its severity is the first one's.
+    ``details["severities"]`` holds the severity of each cause.
     """
 
-    def __init__(self, channels: list[ChannelAlarm]) -> None:
-        self.channels = channels
-        self.events: list[Event] = []
-        self.unmerged: list[tuple[int, int, float, int]] = []  # start, stop, severity, channel
-        self.unjudged_errors = np.empty((0, len(channels)))
-        self.held = np.empty((2, 0, len(channels)))  # errors and values that no channel has yet
+    channels: list[ChannelAlarm]
+    events: list[Event] = field(default_factory=list)
+    growing: list[Event] = field(default_factory=list)  # sure to be reported
+    doubtful: list[Event] = field(default_factory=list)  # open, and still below s_min
+    errors: Array = field(init=False)  # of the rows that are not judged
+    values: Array = field(init=False)  # of the rows that no channel has been given
+
+    def __post_init__(self) -> None:
+        self.errors = self.values = np.empty((0, len(self.channels)))
 
     def update(self, scored: Scored) -> Array:
         """Take smoothed errors, with the values as evidence; return the levels now decided."""
         assert scored.evidence is not None
-        new = [scored.channel_scores, scored.evidence[:, : len(self.channels)]]
-        self.held = np.concatenate([self.held, new], axis=1)
+        self.errors = np.concatenate([self.errors, scored.channel_scores])
+        self.values = np.concatenate([self.values, scored.evidence])
         # No channel decides anything before its batch is full, so single rows skip the loop.
-        if len(self.unjudged_errors) + self.held.shape[1] < self.channels[0].rules.batch:
-            return np.empty(0)
-        return self._hand_on()
-
-    def _hand_on(self) -> Array:
-        held, self.held = self.held, np.empty((2, 0, len(self.channels)))
-        self.unjudged_errors = np.concatenate([self.unjudged_errors, held[0]])
-        thresholds = [alarm.update(*held[..., i]) for i, alarm in enumerate(self.channels)]
-        self._merge(min(a.open.start if a.open else a.n_judged for a in self.channels))
-        return self._one_level(np.column_stack(thresholds))
+        return self._judge() if len(self.errors) >= self.channels[0].rules.batch else np.empty(0)
 
     def unfinished(self) -> list[Event]:
-        """Return the single channels' events that may still grow or merge."""
-        events = [Event(start, stop, score, [i]) for start, stop, score, i in self.unmerged]
-        events += [replace(a.open, causes=[i]) for i, a in enumerate(self.channels) if a.open]
-        return sorted(events, key=lambda event: event.start)
+        """Return the events that may still grow or merge."""
+        return sorted(self.growing + self.doubtful, key=lambda event: event.start)
 
     def close(self) -> Array:
         """End the series."""
-        decided = self._hand_on()
-        thresholds = [alarm.close() for alarm in self.channels]
-        self._merge(inf)
-        return np.concatenate([decided, self._one_level(np.column_stack(thresholds))])
+        return self._judge(last=True)
 
-    def _one_level(self, thresholds: Array) -> Array:
-        """Return the level that the largest error passes just when any passes its threshold."""
-        errors, self.unjudged_errors = np.split(self.unjudged_errors, [len(thresholds)])
+    def _judge(self, last: bool = False) -> Array:
+        new = self.errors[len(self.errors) - len(self.values) :]
+        each = zip(self.channels, new.T, self.values.T, strict=True)
+        thresholds = np.column_stack([alarm.update(e, x, last) for alarm, e, x in each])
+        self._collect_events(last)
+        errors, self.errors = np.split(self.errors, [len(thresholds)])
+        self.values = np.empty((0, len(self.channels)))
+        # The level that the largest error passes just when any error passes its own threshold.
         return (thresholds + (errors.max(axis=1, keepdims=True) - errors)).min(axis=1)
 
-    def _merge(self, settled_before: float) -> None:
-        """Report each group of events that nothing still to come can join."""
+    def _collect_events(self, last: bool) -> None:
+        """Merge all that is sure, and report each event that nothing still to come can join."""
+        sure, self.doubtful = self.growing, []
         for channel, alarm in enumerate(self.channels):
-            self.unmerged += [(e.start, e.stop, e.severity or 0.0, channel) for e in alarm.events]
+            for event in filter(None, [*alarm.events, alarm.open]):
+                blamed = _blame(event.start, event.stop, {channel: event.severity})
+                (sure if alarm.is_severe(event) else self.doubtful).append(blamed)
             alarm.events.clear()
-        self.unmerged.sort()
-        while self.unmerged:
-            start, stop, count = self.unmerged[0][0], self.unmerged[0][1], 0
-            while count < len(self.unmerged) and self.unmerged[count][0] <= stop:
-                stop, count = max(stop, self.unmerged[count][1]), count + 1
-            if stop >= settled_before:
-                return
-            worst: dict[int, float] = {}
-            for *_, score, channel in sorted(self.unmerged[:count], key=lambda part: -part[2]):
-                worst.setdefault(channel, score)
-            details = {"severities": list(worst.values())}
-            self.events.append(Event(start, stop, max(worst.values()), [*worst], details=details))
-            del self.unmerged[:count]
+        settled = min(alarm.open.start if alarm.open else alarm.n_judged for alarm in self.channels)
+        self.growing = merge(sure)
+        while self.growing and (last or self.growing[0].stop < settled):
+            self.events.append(self.growing.pop(0))

@@ -1,37 +1,60 @@
 """The Telemanom detector: one forecaster and one alarm for each channel."""
 
-from dataclasses import replace
-from numbers import Integral
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import torch
-from joblib import Parallel, delayed, effective_n_jobs
 from torch import nn
 
+from tsadlib.catalogue import State
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
 from tsadlib.scaling import Scaler
 from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
-from tsadlib.steps import AlarmRule, Scored, Scorer
+from tsadlib.steps import Context, Evidence, Scored, Training, chunks, per_channel
 from tsadlib.telemanom.alarm import MergedAlarm
-from tsadlib.telemanom.channel_alarm import ChannelAlarm
 from tsadlib.telemanom.errors import forecast_errors, input_rows
-from tsadlib.telemanom.forecasting import RunningForecast, train_forecaster
+from tsadlib.telemanom.forecasting import forecast_by_windows, train_forecaster
 from tsadlib.telemanom.network import Forecaster
+from tsadlib.telemanom.one_pass import StackedForecasters, forecast_in_one_pass
+from tsadlib.telemanom.our_rules import AmendedAlarm
 from tsadlib.telemanom.rules import Rules
-from tsadlib.training import (
-    History,
-    Schedule,
-    choose_device,
-    draw_seeds,
-    progress_bar,
-    restore_network,
-    seeded,
-)
+from tsadlib.training import History, Schedule, devices, workers
 
-GPU_WORKERS = 4
+
+@dataclass(frozen=True, eq=False)
+class Explanation(Evidence):
+    """What Telemanom made of some rows. For one row, the first axis is left out.
+
+    Attributes
+    ----------
+    forecast : ndarray of shape (rows, channels)
+        In the caller's units.
+    errors : ndarray of shape (rows, channels)
+        Absolute, in units where the channel's range is 2.
+    smoothed_errors : ndarray of shape (rows, channels)
+        What the thresholds judge: the ``channel_scores``, so 0 in the warm-up.
+    """
+
+    how_to_read = (
+        "The dashed line is each channel's forecast. The score is the smoothed distance between "
+        "the two lines."
+    )
+
+    forecast: Array = field(metadata=per_channel(-1, units=True))
+    errors: Array = field(metadata=per_channel(-1))
+    smoothed_errors: Array = field(metadata=per_channel(-1))
+
+
+@dataclass(eq=False)
+class ForecastMemory(State):
+    """What the forecasts of one chunk leave for the next."""
+
+    earlier: Context  # the inputs that the next forecast reads
+    lstm: np.ndarray  # the state of the one-pass forecast
+    smooth: Smoother
 
 
 class Telemanom(Detector):
@@ -42,6 +65,9 @@ class Telemanom(Detector):
     batch is full, up to 69 rows after a row, and an event is final 200 rows after that. An event
     starts at most ``smoothing`` rows after a fault that it reports. A fault that lasts becomes the
     new normal, so its event ends after a few hundred rows.
+
+    ``p``, ``s_min``, ``rules`` and ``stateful`` can change after ``fit``, which keeps its
+    ``warmup_`` and ``recent_``. Rules that need more history than ``recent_`` holds are refused.
 
     Parameters
     ----------
@@ -72,7 +98,8 @@ class Telemanom(Detector):
         enough channels to repay starting them; at most four share a GPU. Results do not depend
         on it.
     device : str
-        ``"auto"``, ``"cpu"``, ``"cuda"``, ``"cuda:1"`` or ``"mps"``.
+        ``"auto"`` is CUDA if it works, and else the CPU. Also ``"cpu"``, ``"cuda"``, ``"cuda:1"``,
+        and ``"mps"``, which is used only if you name it.
     random_state : int or None
     progress : bool
         Show a progress bar on a terminal.
@@ -97,9 +124,12 @@ class Telemanom(Detector):
     >>> model = Telemanom().fit(data.train, commands=data.train_commands)
     >>> len(model.detect(data.test, commands=data.test_commands))
     2
+    >>> model.explain(data.test, slice(800, 810), commands=data.test_commands).errors.shape
+    (10, 1)
     """
 
-    _takes_commands = True
+    takes_commands, calibrated, evidence = True, False, Explanation
+    live_settings = Detector.live_settings | {"p", "s_min", "rules", "stateful", "n_jobs"}
 
     def __init__(
         self,
@@ -168,41 +198,35 @@ class Telemanom(Detector):
         alarms = {"smoothing": 105, "p": 0.13, "rules": Rules.published()}
         return cls(**{**network, **reading, **schedule, **stopping, **alarms, **overrides})
 
-    def forecast(self, X: Any, *, commands: Any = None) -> Array:
-        """Return the forecasts in the caller's units, ``(time, channels)``; NaN in the warm-up."""
-        evidence = self._collect(X, commands, lambda scored: scored.evidence)
-        forecasts = self.scaler_.restore(evidence[:, self.n_features_in_ :])
-        forecasts[: self.warmup_] = np.nan
-        return self._in_callers_order(forecasts, X)
+    @classmethod
+    def window_settings(cls, window: int) -> dict[str, Any]:
+        return {"window": window, "burn_in": max(window // 3, 1)}
 
-    def _check_settings(self, n_channels: int) -> None:
+    def check_settings(self, n_channels: int) -> None:
         for name in ("hidden", "layers", "horizon", "window"):
             check_number(name, getattr(self, name), 1, whole=True)
         check_number("burn_in", self.burn_in, 1, self.window, whole=True)
         check_number("dropout", self.dropout, 0, 0.99)
-        check_number("smoothing", self.smoothing, 1)
-        if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
-            raise ValueError(f"n_jobs must be a number of processes, or -1, not {self.n_jobs!r}.")
         check_choice("stateful", self.stateful, True, False)
+        workers.check_jobs(self.n_jobs)
         if not isinstance(self.rules, Rules | None):
             raise ValueError(f"rules must be a tsadlib.telemanom.Rules, not {self.rules!r}.")
         self._schedule(), self._channel_alarm(np.empty((2, 0)))  # these check their own
 
-    def _schedule(self) -> Schedule:
-        return Schedule(
-            self.epochs,
-            self.batch_size,
-            self.learning_rate,
-            self.steps,
-            self.patience,
-            self.min_gain,
-            self.anneal,
-        )
+    def check_fitted(self) -> None:
+        super().check_fitted()
+        rules, kept = self.rules or Rules(), self.recent_.shape[2]
+        kept_all = 0 < kept < (self._fitted_with["rules"] or Rules()).window
+        if rules.history and rules.window > kept and not kept_all:
+            raise ValueError(
+                f"rules changed after fit, and need the errors of {rules.window} training rows "
+                f"where fit kept {kept}. Call fit again, or set them back."
+            )
 
-    def _rows_needed(self) -> int:
+    def rows_needed(self) -> int:
         return self.window + self.horizon + 10
 
-    def _make_scaler(self, values: Array) -> Scaler:
+    def make_scaler(self, values: Array) -> Scaler:
         if self.value_range is not None:
             limits = np.asarray(self.value_range, dtype=float)
             fits = limits.shape in ((2,), (2, values.shape[1])) and np.isfinite(limits).all()
@@ -214,103 +238,100 @@ class Telemanom(Detector):
             values = np.broadcast_to(limits.reshape(2, -1), (2, values.shape[1]))
         return Scaler.min_max(values, -1.0, 1.0)
 
-    def _learn_scales(self, values: Array, flags: Array) -> None:
-        super()._learn_scales(values, flags)
-        # A command that never changed in training has taught nothing, so it is held at 0.
-        self.command_scaler_ = replace(Scaler.min_max(flags), flat_step=0.0)
+    def make_network(self) -> nn.ModuleList:
+        return nn.ModuleList(self._make_forecaster() for _ in range(self.n_features_in_))
 
-    def _scale(self, values: Array, flags: Array) -> Array:
-        scaled = self.scaler_(values)
-        return np.hstack([scaled, self.command_scaler_(flags)]) if self.n_commands_ else scaled
+    def learn(self, data: Training) -> None:
+        self.warmup_ = self.burn_in if self.stateful else self.window
+        channels = range(self.n_features_in_)
+        self.network_, self.history_ = workers.train_channels(
+            self._make_forecaster,
+            self._teach,
+            (input_rows(self._used_commands(data.rows), data.rows[:, i]) for i in channels),
+            self.columns_ or channels,
+            brief=self.steps is not None,
+            n_jobs=self.n_jobs,
+            device=self.device,
+            random_state=self.random_state,
+            progress=self.progress,
+        )
+        self.recent_, rules = np.empty((len(channels), 2, 0)), self.rules or Rules()
+        if rules.history:
+            rows = data.rows[-rules.window - self.warmup_ :]
+            values = rows[self.warmup_ :, channels]
+            errors = forecast_errors(values, self._forecast_series(rows)[self.warmup_ :])
+            smoothed = Smoother(self.smoothing, errors.mean(axis=0))(errors)
+            self.recent_ = np.stack([smoothed.T, values.T], axis=1)
 
-    def _inputs(self, rows: Array, channels: int | slice) -> Array:
-        commands = rows[:, self.n_features_in_ :][:, self.command_scaler_.scale > 0]
-        return input_rows(commands, rows[:, channels])
+    def new_memory(self) -> ForecastMemory:
+        lstm = np.zeros((2, self.n_features_in_, self.layers, 1, self.hidden), dtype=np.float32)
+        start = np.median(self.recent_[:, 0], axis=1) if self.recent_.size else None
+        earlier = Context(1 if self.stateful else self.window)
+        return ForecastMemory(earlier, lstm, Smoother(self.smoothing, start))
+
+    def score_rows(self, rows: Array, memory: ForecastMemory) -> Scored:
+        values = rows[self.warmup_ :, : self.n_features_in_]
+        unread = rows if memory.earlier.rows is None else rows[self.warmup_ :]
+        forecasts = self._forecast(unread, memory)[-len(values) :]
+        smoothed = memory.smooth(forecast_errors(values, forecasts))
+        return Scored(smoothed.max(axis=1), smoothed, values)
+
+    def new_alarm(self) -> MergedAlarm:
+        return MergedAlarm([self._channel_alarm(recent) for recent in self.recent_])
+
+    def explain_rows(self, rows: Array, start: int) -> Explanation:
+        forecasts = self._forecast_series(rows)
+        errors = forecast_errors(rows[:, : self.n_features_in_], forecasts)
+        smoothed = np.zeros_like(errors)
+        if len(rows) > self.warmup_:
+            smoothed[self.warmup_ :] = self.new_memory().smooth(errors[self.warmup_ :])
+        return Explanation(forecasts[start:], errors[start:], smoothed[start:])
+
+    def forecast(self, X: Any, *, commands: Any = None) -> Array:
+        """Return the forecasts in the caller's units, ``(time, channels)``; NaN in the warm-up."""
+        table, flags = self.check_series(X, commands)
+        forecasts = self._forecast_series(self.prepare(table.values, flags.values))
+        forecasts[: self.warmup_] = np.nan
+        return self.scaler_.restore(forecasts)[:, self.callers_order(X)]
 
     def _make_forecaster(self) -> Forecaster:
         inputs = np.count_nonzero(self.command_scaler_.scale) + 1
         return Forecaster(int(inputs), self.hidden, self.layers, self.dropout, self.horizon).float()
 
-    def _make_network(self) -> nn.ModuleList:
-        return nn.ModuleList(self._make_forecaster() for _ in range(self.n_features_in_))
+    def _schedule(self) -> Schedule:
+        pace = self.epochs, self.batch_size, self.learning_rate, self.steps
+        return Schedule(*pace, self.patience, self.min_gain, self.anneal)
 
-    def _running_forecast(self, *networks: Any) -> RunningForecast:
-        return RunningForecast(networks, None if self.stateful else self.window)
+    def _teach(self, network: Forecaster, inputs: Array, bar: bool) -> History:
+        return train_forecaster(network, inputs, self.window, self.burn_in, self._schedule(), bar)
 
-    def _workers(self, device: torch.device) -> int:
-        most = self.n_features_in_
-        if self.n_jobs == -1:
-            # A process takes as long to start as several short schedules take to run.
-            most = most // 4 if self.steps is not None else most
-            # One small LSTM leaves a GPU mostly idle, but each process costs it memory.
-            most = min(most, {"cpu": most, "cuda": GPU_WORKERS}.get(device.type, 1))
-        return max(min(effective_n_jobs(self.n_jobs), most), 1)
+    def _used_commands(self, rows: Array) -> Array:
+        return rows[:, self.n_features_in_ :][:, self.command_scaler_.scale > 0]
 
-    def _fit(self, rows: Array) -> None:
-        device, n_channels = choose_device(self.device), self.n_features_in_
-        self.warmup_ = self.burn_in if self.stateful else self.window
-        trained = Parallel(self._workers(device), return_as="generator")(
-            delayed(self._fit_channel)(self._inputs(rows, channel), channel, seed, device)
-            for channel, seed in enumerate(draw_seeds(self.random_state, n_channels))
-        )
-        bar = progress_bar(n_channels, "channel", self.progress and n_channels > 1)
-        results = [result for result, _ in zip(trained, bar, strict=True)]
-        weights, histories, recent = zip(*results, strict=True)
-        named = {name: array for channel in weights for name, array in channel.items()}
-        self.network_ = restore_network(self._make_network, named, self.device)
-        self.history_, self.recent_ = list(histories), np.stack(recent)
+    def _forecast_series(self, rows: Array) -> Array:
+        memory = self.new_memory()
+        return np.concatenate([self._forecast(rows[chunk], memory) for chunk in chunks(len(rows))])
 
-    def _fit_channel(
-        self, inputs: Array, channel: int, seed: int, device: torch.device
-    ) -> tuple[dict[str, np.ndarray], History, Array]:
-        """Return one channel's weights, its losses, and its ``recent_``. Runs in a worker."""
-        schedule, bar = self._schedule(), self.progress and self.n_features_in_ == 1
-        try:
-            # One thread each: sums then round alike, however many channels train at once.
-            with seeded(seed, device, threads=1):
-                network = self._make_forecaster().to(device)
-                losses = train_forecaster(network, inputs, self.window, self.burn_in, schedule, bar)
-                recent = self._recent(network, inputs)
-        except (FloatingPointError, MemoryError, RuntimeError) as error:
-            name = channel if self.columns_ is None else self.columns_[channel]
-            kind = FloatingPointError if isinstance(error, FloatingPointError) else RuntimeError
-            raise kind(f"Channel {name!r}: {error}") from error
-        # Arrays, because Dask cannot send an nn.LSTM, and joblib would wait for it for ever.
-        weights = network.state_dict(prefix=f"{channel}.")
-        return {name: tensor.cpu().numpy() for name, tensor in weights.items()}, losses, recent
+    def _forecast(self, rows: Array, memory: ForecastMemory) -> Array:
+        """Forecast each of the next rows from those before it."""
+        before, networks = memory.earlier(rows)[:-1], self.network_
+        with devices.evaluating(networks) as device:
+            commands = devices.as_tensor(self._used_commands(before), device)
+            values = devices.as_tensor(before[:, : self.n_features_in_], device)
+            if not self.stateful:
+                return devices.as_array(
+                    forecast_by_windows(networks, commands, values, self.window)
+                )
+            state = devices.as_tensor(memory.lstm, device)
+            ahead = forecast_in_one_pass(networks, commands, values, state, lambda: self._stacked)
+            memory.lstm = state.cpu().numpy()
+            return devices.as_array(ahead)
 
-    def _recent(self, network: Forecaster, inputs: Array) -> Array:
-        """Return the smoothed errors and the values of the last training rows, ``(2, rows)``."""
+    @cached_property
+    def _stacked(self) -> StackedForecasters:
+        return StackedForecasters(list(self.network_.children()))
+
+    def _channel_alarm(self, recent: Array) -> AmendedAlarm:
         rules = self.rules or Rules()
-        if not rules.history:
-            return np.empty((2, 0))
-        inputs = inputs[-rules.window - self.warmup_ :]
-        values = inputs[self.warmup_ :, -1]
-        errors = forecast_errors(values, self._running_forecast(network)(inputs)[self.warmup_ :, 0])
-        return np.stack([Smoother(self.smoothing, errors.mean())(errors), values])
-
-    def _scorer(self) -> Scorer:
-        ahead = self._running_forecast(*self.network_.children())
-        recent_errors = self.recent_[:, 0]
-        start = np.median(recent_errors, axis=1) if recent_errors.size else None
-        smooth, unjudged = Smoother(self.smoothing, start), self.warmup_
-
-        def score(rows: Array) -> Scored:
-            nonlocal unjudged
-            values = rows[:, : self.n_features_in_]
-            forecasts = ahead(self._inputs(rows, slice(self.n_features_in_)))
-            errors = forecast_errors(values, forecasts)
-            if unjudged < len(rows):
-                errors[unjudged:] = smooth(errors[unjudged:])
-            unjudged = max(unjudged - len(rows), 0)
-            return Scored(errors.max(axis=1), errors, np.hstack([values, forecasts]))
-
-        return score
-
-    def _channel_alarm(self, recent: Array) -> ChannelAlarm:
-        rules = self.rules or Rules()
-        history = recent if rules.history else recent[:, :0]
-        return ChannelAlarm(rules, self.p, self.s_min, self.smoothing, history)
-
-    def _alarm_rule(self) -> AlarmRule:
-        return MergedAlarm([self._channel_alarm(recent) for recent in self.recent_])
+        errors, values = recent if rules.history else recent[:, :0]
+        return AmendedAlarm(rules, self.p, self.s_min, errors, values, span=self.smoothing)

@@ -1,20 +1,18 @@
-"""Training one channel's forecaster, and running every channel's over a series."""
+"""Training one channel's forecaster, and forecasting as published: a fresh window for each row."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from tsadlib.inputs import Array
-from tsadlib.steps import Context
-from tsadlib.telemanom.network import Forecaster, StackedForecasters
-from tsadlib.training import History, Schedule, as_tensor, device_of, full_precision, train, windows
+from tsadlib.steps import chunks
+from tsadlib.telemanom.network import Forecaster
+from tsadlib.training import History, Schedule, train, windows
+from tsadlib.training.devices import as_tensor, device_of
 
 VALIDATION_SHARE = 0.2
-FEW_ROWS = 32  # beyond this, a CPU runs each channel's own LSTM faster than all of them stacked
 
 
 def train_forecaster(
@@ -39,55 +37,11 @@ def train_forecaster(
     return train(network, loss, ends[held_out:], validation, schedule, progress=bar)
 
 
-class RunningForecast:
-    """Forecasts each row of ``D`` channels from the rows before it, chunk after chunk.
-
-    With no ``window`` an LSTM reads every row once and carries its state along. With one, it
-    starts afresh on the ``window`` rows before each forecast, as published.
-    """
-
-    def __init__(self, networks: Sequence[Forecaster], window: int | None) -> None:
-        self.networks, self.window = networks, window
-        self.device, self.context = device_of(networks[0]), Context(window or 1)
-        lstm = networks[0].lstm
-        # The hidden state and the cell of each channel.
-        shape = (2, len(networks), lstm.num_layers, 1, lstm.hidden_size)
-        self.state = torch.zeros(shape, dtype=torch.float32, device=self.device)
-
-    def __call__(self, inputs: Array) -> Array:
-        """Map ``k`` commands and then the channels, ``(T, k + D)``, to forecasts ``(T, D)``."""
-        n_channels = len(self.networks)
-        earlier = as_tensor(self.context(inputs)[:-1], self.device)
-        commands, values = earlier[:, :-n_channels], earlier[:, -n_channels:]
-        together = self.window is None and len(inputs) <= min(n_channels, FEW_ROWS)
-        with torch.inference_mode(), full_precision(self.device):
-            forecasts = (self.together if together else self.one_by_one)(commands, values)
-        return forecasts.cpu().numpy().astype(np.float64)
-
-    @cached_property
-    def stacked(self) -> StackedForecasters:
-        """A copy of the weights, made when it is first needed."""
-        return StackedForecasters(self.networks)
-
-    def together(self, commands: Tensor, values: Tensor) -> Tensor:
-        """Loop over the rows, and advance all channels at once."""
-        forecasts = []
-        for flags, row in zip(commands, values, strict=True):
-            inputs = torch.column_stack([flags.expand(len(row), -1), row])
-            forecasts.append(self.stacked.step(inputs, self.state))
-        return torch.stack(forecasts)
-
-    def one_by_one(self, commands: Tensor, values: Tensor) -> Tensor:
-        """Loop over the channels, and give each all the rows at once."""
-        forecasts = []
-        for network, channel, state in zip(
-            self.networks, values.T, self.state.unbind(1), strict=True
-        ):
-            inputs = torch.column_stack([commands, channel])
-            if self.window is None:
-                outputs, (state[0], state[1]) = network(inputs[None], (state[0], state[1]))
-                forecasts.append(outputs[0, :, 0])
-            else:
-                batches = inputs.unfold(0, self.window, 1).mT.split(64)
-                forecasts.append(torch.cat([network(b)[0][:, -1, 0].clone() for b in batches]))
-        return torch.stack(forecasts, 1)
+def forecast_by_windows(networks: Any, commands: Tensor, values: Tensor, window: int) -> Tensor:
+    """Read ``(T, k)`` commands and ``(T, D)`` values; forecast the row after each window."""
+    forecasts = values.new_empty(len(values) - window + 1, len(networks))
+    for network, channel, ahead in zip(networks, values.T, forecasts.T, strict=True):
+        inputs = torch.column_stack([commands, channel]).unfold(0, window, 1).mT  # (B, W, m)
+        for batch in chunks(len(inputs), 64):
+            ahead[batch] = network(inputs[batch])[0][:, -1, 0]
+    return forecasts

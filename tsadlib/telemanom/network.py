@@ -1,11 +1,10 @@
 """The LSTM that forecasts one channel from its own past and the commands."""
 
-from collections.abc import Sequence
-
-import torch
 from torch import Tensor, nn
 
-State = tuple[Tensor, Tensor]
+from tsadlib.telemanom.one_pass import StackedForecasters as StackedForecasters
+
+LSTMState = tuple[Tensor, Tensor]
 
 
 class Forecaster(nn.Module):
@@ -23,38 +22,9 @@ class Forecaster(nn.Module):
         self.output = nn.Linear(hidden, horizon)
         initialise_like_keras(self)
 
-    def forward(self, rows: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+    def forward(self, rows: Tensor, state: LSTMState | None = None) -> tuple[Tensor, LSTMState]:
         hidden, new_state = self.lstm(rows, state)  # (B, W, H)
         return self.output(self.dropout(hidden)), new_state
-
-
-class StackedForecasters:
-    """The weights of ``D`` trained forecasters, stacked so that one product serves them all."""
-
-    def __init__(self, networks: Sequence[Forecaster]) -> None:
-        def stack(name: str) -> Tensor:
-            return torch.stack([network.get_parameter(name).detach() for network in networks])
-
-        self.layers = []
-        for n in range(networks[0].lstm.num_layers):
-            weights = torch.cat([stack(f"lstm.weight_ih_l{n}"), stack(f"lstm.weight_hh_l{n}")], 2)
-            biases = stack(f"lstm.bias_ih_l{n}") + stack(f"lstm.bias_hh_l{n}")
-            self.layers.append((biases[:, None], weights.mT.contiguous()))
-        self.output = stack("output.bias")[:, None, :1], stack("output.weight")[:, :1].mT
-
-    def step(self, inputs: Tensor, state: Tensor) -> Tensor:
-        """Read one row, ``(D, m)``, and forecast the next, ``(D,)``.
-
-        ``state`` holds the hidden states and the cells, ``(2, D, layers, 1, H)``, and is updated.
-        """
-        below = inputs[:, None]
-        for layer, (biases, weights) in enumerate(self.layers):
-            hidden, cell = state[:, :, layer]  # each (D, 1, H)
-            gates = torch.baddbmm(biases, torch.cat([below, hidden], 2), weights)  # (D, 1, 4 H)
-            write, keep, candidate, read = gates.chunk(4, 2)
-            cell.copy_(keep.sigmoid() * cell + write.sigmoid() * candidate.tanh())
-            below = hidden.copy_(read.sigmoid() * cell.tanh())
-        return torch.baddbmm(self.output[0], below, self.output[1]).flatten()
 
 
 def initialise_like_keras(network: nn.Module) -> None:
