@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import tsadlib
 from tsadlib.events import runs
@@ -38,7 +39,8 @@ def test_any_kind_of_number_is_read(data):
         (pd.Series([1, None], dtype="Int64", name="flow"), "NaN at row 1"),
         ([1.0, -np.inf], "inf at row 1"),
         ([["1", "2"]], "text"),
-        ([1j], "not numeric"),
+        ([1j], "Complex"),
+        (sparse.eye_array(2), "sparse"),
         (pd.DataFrame({"when": pd.date_range("2024", periods=2)}), r"\['when'\].*index"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "more than one column named 'a'"),
         (3.0, "shape"),

@@ -53,7 +53,7 @@ def test_one_channel_takes_numbers_series_and_rows():
     [
         ([1.0, np.nan], "NaN"),
         ([[1.0, 1.0], [1.0, np.inf]], "inf at row 1"),
-        ([1.0, 2.0, 3.0], "3 columns"),
+        ([1.0, 2.0, 3.0], "3 features"),
         ({"flow": 1.0}, r"Missing: \['heat'\]"),
         ({"flow": 1.0, "heat": "off"}, "text"),
         (None, "shape"),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:  # for editors only
     from tsadlib import datasets as datasets
     from tsadlib import metrics as metrics
     from tsadlib import plots as plots
+    from tsadlib.contract import check_detector as check_detector
     from tsadlib.detector import Detector as Detector
     from tsadlib.events import Event as Event
     from tsadlib.files import read as read
@@ -31,6 +32,7 @@ _MODULES = {name: catalogue.DETECTORS[name][0] for name in catalogue.METHODS} | 
     "Event": "events",
     "Report": "report",
     "Scored": "steps",
+    "check_detector": "contract",
     "load": "saving",
     "read": "files",
 }

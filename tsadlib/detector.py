@@ -272,10 +272,13 @@ class Detector(State, BaseEstimator, ABC):
     def check_size(self, n_rows: int, n_channels: int) -> None:
         """Refuse bad settings, or a training table of this shape, before any work is done."""
         if n_channels == 0:
-            raise ValueError("X has no columns.")
+            raise ValueError(
+                f"X has 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 is required."
+            )
         self._check_all_settings(n_channels)
         if n_rows < (needed := self.rows_needed()):
-            hint = " Rows are time steps: is X transposed?" if n_channels >= needed else ""
+            turned = n_channels >= needed or n_rows == 1
+            hint = " A row is one sample in time: is X transposed?" if turned else ""
             name = type(self).__name__
             raise ValueError(f"X has {n_rows} rows, but {name} needs {needed} to train.{hint}")
 

@@ -58,6 +58,8 @@ def _from_frame(frame: pd.DataFrame, what: str) -> Table:
         return Table(row, frame.columns.tolist(), frame.index)
     frame = frame.infer_objects()
     if other := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+        if frame[other[0]].dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: give {what} real and imaginary columns.")
         raise ValueError(
             f"{what} has columns of text or other values that are not numeric: {other}. "
             "Drop them, or make a column of timestamps the index."
@@ -67,6 +69,8 @@ def _from_frame(frame: pd.DataFrame, what: str) -> Table:
 
 
 def _from_array(data: Any, what: str) -> NDArray[Any]:
+    if hasattr(data, "toarray"):
+        raise ValueError(f"{what} is sparse, which is not supported. Pass {what}.toarray().")
     if np.ma.is_masked(data):
         data = data.astype(np.float64).filled(np.nan)
     values = np.asarray(data)
@@ -93,8 +97,11 @@ def match_columns(table: Table, names: list[Any] | None, count: int, what: str =
         return Table(table.values[:, [position[name] for name in names]], names, table.index)
     n_rows, n_columns = table.values.shape
     if n_columns != count:
-        hint = " Rows are time steps: its transpose would fit." if n_rows == count else ""
-        raise ValueError(f"{what} has {n_columns} columns, but had {count} in training.{hint}")
+        hint = " Reshape your data: rows are time steps, so its transpose would fit."
+        raise ValueError(  # in the words of scikit-learn's estimators
+            f"{what} has {n_columns} features, but tsadlib is expecting {count} features as "
+            f"input: the columns that it had in training.{hint * (n_rows == count)}"
+        )
     return table
 
 

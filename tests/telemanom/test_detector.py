@@ -70,7 +70,7 @@ def test_command_columns_are_matched_by_name(model):
     [
         (None, "trained with commands"),
         (COMMANDS[1:], "2399 rows, but X has 2400"),
-        (DATA.test_commands[:, :3], "commands has 3 columns, but had 4"),
+        (DATA.test_commands[:, :3], "commands has 3 features, but .* 4"),
         (COMMANDS.replace(1.0, np.nan), "commands has NaN"),
         (COMMANDS[::-1], "different indexes"),
     ],

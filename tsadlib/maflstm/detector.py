@@ -1,9 +1,10 @@
 """The MAF-LSTM detector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import wraps
 from math import ceil
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import torch
@@ -24,6 +25,23 @@ from tsadlib.training import Schedule, devices, train, windows
 WINDOWS, LONGEST_PERIOD = (4, 16, 64), 2048
 BATCH_VALUES = 2**19  # about how many numbers a batch of windows holds while scoring
 CHECKED_ROWS = 512  # validation rows that choose among the epochs
+
+Call = TypeVar("Call", bound=Callable[..., Any])
+
+
+def _refusing_steps(call: Call) -> Call:
+    """To the other methods ``steps`` is a length of training; here it could mean two things."""
+
+    @wraps(call)
+    def checked(self: Any, **settings: Any) -> Any:
+        if "steps" in settings:
+            raise ValueError(
+                "MAFLSTM has no setting 'steps'. Use batches_per_epoch for the length of "
+                "training, or branch_steps for the steps that each LSTM takes."
+            )
+        return call(self, **settings)
+
+    return cast(Call, checked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +128,7 @@ class MAFLSTM(Detector):
     live_settings = Detector.live_settings | {"drift_memory"}
     evidence = Explanation
 
+    @_refusing_steps
     def __init__(
         self,
         *,
@@ -129,7 +148,6 @@ class MAFLSTM(Detector):
         device: str = "auto",
         random_state: int | None = 0,
         progress: bool = True,
-        **unknown: Any,
     ) -> None:
         self.windows = windows
         self.branch_steps = branch_steps
@@ -147,7 +165,6 @@ class MAFLSTM(Detector):
         self.device = device
         self.random_state = random_state
         self.progress = progress
-        self.set_params(**unknown)  # refuses them, and says what to use in place of `steps`
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -164,13 +181,7 @@ class MAFLSTM(Detector):
     def window_settings(cls, window: int) -> dict[str, Any]:
         return {"windows": tuple(sorted({max(window // part, 1) for part in (16, 4, 1)}))}
 
-    def set_params(self, **params: Any) -> Self:
-        if "steps" in params:
-            raise ValueError(
-                "MAFLSTM has no setting 'steps'. Use batches_per_epoch for the length of "
-                "training, or branch_steps for the steps that each LSTM takes."
-            )
-        return super().set_params(**params)
+    set_params = _refusing_steps(Detector.set_params)
 
     def check_settings(self, n_channels: int) -> None:
         if isinstance(self.windows, str):

@@ -244,7 +244,7 @@ class MSCRED(Detector):
 
     def check_settings(self, n_channels: int) -> None:
         if n_channels < 2:
-            raise ValueError("MSCRED compares channels, and needs at least 2 channels; X has 1.")
+            raise ValueError("MSCRED compares at least 2 channels, but X has 1 feature(s).")
         if n_channels > MAX_CHANNELS:
             raise ValueError(
                 f"MSCRED takes at most {MAX_CHANNELS} channels, since its work grows with their "

@@ -182,7 +182,7 @@ class OracleAD(Detector):
 
     def check_settings(self, n_channels: int) -> None:
         if n_channels < 2:
-            raise ValueError("OracleAD compares channels, so X needs at least 2 channels, not 1.")
+            raise ValueError("OracleAD compares at least 2 channels, but X has 1 feature(s).")
         check_number("window", self.window, 2, whole=True)
         for name in ("hidden_size", "layers", "heads", "epochs"):
             check_number(name, getattr(self, name), 1, whole=True)

@@ -36,7 +36,8 @@ def encode(value: Any, arrays: Arrays, where: str = "") -> Any:
         case dict():
             return {"pairs": inside([list(pair) for pair in value.items()])}
         case datetime():  # pandas' too
-            return {"time": [value.isoformat(), getattr(value.tzinfo, "key", None)]}
+            zone = getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))  # or pytz's
+            return {"time": [value.isoformat(), zone]}
         case date() | time():
             return {"date" if isinstance(value, date) else "clock": value.isoformat()}
         case timedelta():
