@@ -322,7 +322,8 @@ class MSCRED(Detector):
     def new_memory(self) -> MatrixMemory:
         timing = self._timing()
         waiting = [Context(lead // self.stride) for lead in timing.leads]
-        return MatrixMemory(timing.view - 1, waiting, np.zeros((1, sum(self.theta_.shape[:2]))))
+        latest = np.zeros((1, self.n_features_in_ + len(self.windows)))
+        return MatrixMemory(timing.view - 1, waiting, latest)
 
     def score_rows(self, rows: Array, memory: MatrixMemory) -> Scored:
         due, new = np.arange(memory.next_end, len(rows), self.stride), len(rows) - self.warmup_
@@ -386,7 +387,7 @@ class MSCRED(Detector):
         if not (len(fitting) and len(held_out)):
             raise ValueError(f"X has too few rows in a stretch for windows of {self.windows}.")
         apart = self.stride * self.run_length if self.steps is None else 1
-        return fitting[::apart].copy(), held_out[::apart].copy()
+        return fitting[::apart], held_out[::apart]
 
     def _count(self, residuals: Array) -> Array:
         """Turn residuals ``(B, S, D, D)`` into blame and evidence, side by side: ``(B, D + S)``.

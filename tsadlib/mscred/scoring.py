@@ -87,7 +87,7 @@ class Rebuilder:
             yield residual_matrix(as_array(self.matrices(batch)), np.stack(arrived, axis=1))
 
     def loss(self, ends: Tensor, lag: int) -> Tensor:
-        """Return the mean squared error of the rebuilt cells (equation 6)."""
+        """Return the mean squared error (equation 6) of ``lag`` interleaved runs of samples."""
         target = self._compress(self.matrices(ends, self.timing.leads))
         return (self._run_shared(ends, lag) - target).square().mean()
 
