@@ -32,7 +32,7 @@ def trial(recipe: str, channels: int) -> Row:
     _, at_once = timed(lambda: model.decision_function(rows), repeats=3)
     _, singly = timed(lambda: [stream.update(row[None]) for row in rows[:STREAMED]], repeats=3)
     return {
-        "weights": sum(weights.numel() for weights in model.network_.parameters()),
+        "weights": sum(w.numel() for w in model.network_.parameters() if w.requires_grad),
         "rows_per_second": len(rows) / at_once,
         "streamed_rows_per_second": STREAMED / singly,
     }

@@ -15,20 +15,18 @@ processes included. Apart from Orion's, the two sides' results are checked to ag
 
 import runpy
 import time
-from copy import deepcopy
+from copy import copy
 from importlib.metadata import distribution
 from unittest.mock import patch
 
 import numpy as np
 import torch
 from joblib.externals.loky import get_reusable_executor
-from torch import Tensor, nn
 
 from benchmarks.record import Row, grid, parser, record, timed
 from benchmarks.speed import schedule, series
 from tsadlib import OracleAD, Telemanom, datasets
 from tsadlib.detector import Detector
-from tsadlib.oraclead.lstm import StackedLSTM
 from tsadlib.smoothing import Smoother
 from tsadlib.telemanom import Rules, find_events, forecast_errors, one_pass
 
@@ -37,37 +35,10 @@ NASA_CHANNELS = 81  # for the case "many" of cores
 RECIPES = {"default": OracleAD, "paper": OracleAD.paper}
 
 
-class LoopOfLSTMs(nn.Module):
-    """The plain form of a StackedLSTM: the same weights, in one nn.LSTM for each channel."""
-
-    def __init__(self, stacked: StackedLSTM) -> None:
-        super().__init__()
-        size, self.layers = stacked.hidden_size, len(stacked.weights)
-        self.lstms = nn.ModuleList()
-        for channel in range(len(stacked.weights[0])):
-            self.lstms.append(lstm := nn.LSTM(1, size, self.layers, batch_first=True))
-            for own, weights, bias in zip(
-                lstm.all_weights, stacked.weights, stacked.biases, strict=True
-            ):
-                parts = weights[channel, :, :-size], weights[channel, :, -size:]
-                parts += bias[channel, :, 0], 0 * bias[channel, :, 0]
-                for parameter, part in zip(own, parts, strict=True):
-                    parameter.detach().copy_(part.detach())
-        self.to(stacked.weights[0].device).eval()
-
-    def forward(self, rows: Tensor, start: Tensor | None = None) -> Tensor:
-        states = []
-        for channel, lstm in enumerate(self.lstms):
-            hidden = None if start is None else start[:, channel].repeat(self.layers, 1, 1)
-            state = None if hidden is None else (hidden, torch.zeros_like(hidden))
-            states.append(lstm(rows[..., channel, None], state)[0])
-        return torch.stack(states, 1)
-
-
 def with_loops(model: OracleAD) -> OracleAD:
-    plain = deepcopy(model)
-    network = plain.network_
-    network.encoder, network.decoder = LoopOfLSTMs(network.encoder), LoopOfLSTMs(network.decoder)
+    """Return the model with its plain network in the place of the stacked form."""
+    plain = copy(model)
+    plain._stacked = plain.network_
     return plain
 
 

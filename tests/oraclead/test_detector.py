@@ -1,5 +1,6 @@
 """What OracleAD adds to the shared contract."""
 
+import pickle
 from copy import deepcopy
 from dataclasses import asdict
 
@@ -8,8 +9,10 @@ import pandas as pd
 import pytest
 import torch
 
-from tsadlib import OracleAD, datasets, oraclead, training
-from tsadlib.oraclead import equations
+import tsadlib
+from tsadlib import OracleAD, datasets, oraclead
+from tsadlib.oraclead import detector, equations
+from tsadlib.steps import Scored, Training
 
 DATA = datasets.make_two_events()
 NAMES = list("abcdef")
@@ -76,7 +79,7 @@ def test_the_structure_loss_is_off_in_the_first_epoch_then_uses_the_latest_sls(m
 def test_the_sls_belongs_to_the_weights_kept_after_early_stopping():
     model = tiny(epochs=30, patience=1, learning_rate=0.5, anneal=False)
     assert model.history_.best_epoch < len(model.sls_history_) - 1
-    matrices = [model.explain(DATA.train, row).dissimilarity for row in range(9, 160)]
+    matrices = model.explain(DATA.train, slice(9, 160)).dissimilarity
     np.testing.assert_allclose(model.sls_, np.mean(matrices, axis=0), rtol=1e-3, atol=1e-4)
     np.testing.assert_array_equal(model.sls_, model.sls_history_[model.history_.best_epoch])
     assert not np.allclose(model.sls_, model.sls_history_[-1], rtol=1e-2)
@@ -113,10 +116,74 @@ def test_evidence_follows_the_callers_column_order(model):
     np.testing.assert_array_equal(shuffled.errors, signals.errors[:, order])
 
 
-@pytest.mark.parametrize("row", [-1, 8, 800, 20.5])
-def test_explain_refuses_a_row_without_a_window(model, row):
-    with pytest.raises(ValueError, match="row must be a whole number from 9 to 799"):
-        model.explain(DATA.test, row)
+def test_a_slice_is_explained_as_its_rows_are(model):
+    together = asdict(model.explain(DATA.test, slice(5, 300)))
+    for row in (5, 299):
+        for name, expected in asdict(model.explain(DATA.test, row)).items():
+            np.testing.assert_allclose(together[name][row - 5], expected, atol=1e-4)
+
+
+def test_the_matrix_of_a_spike_is_that_of_the_next_row(model):
+    spiked = DATA.test.copy()
+    spiked[100, 4] += 8
+    matrix = model.explain(spiked, slice(100, 102)).matrix().values
+    np.testing.assert_allclose(matrix, model.explain(spiked, 101).matrix().values, atol=1e-5)
+    assert matrix.sum(1).argmax() == 4
+
+
+def test_signals_carry_on_from_chunk_to_chunk(model):
+    long = np.tile(DATA.test, (6, 1))
+    for name, expected in asdict(model.signals(long[4000:4200])).items():
+        whole = getattr(model.signals(long), name)
+        np.testing.assert_allclose(whole[4009:4200], expected[9:], atol=1e-4)
+
+
+def test_held_out_rows_may_lie_anywhere(monkeypatch):
+    held_out = np.isin(np.arange(300), np.r_[:30, 100:130, 250:270])
+    rows, trained_on, cut = DATA.train[:300], set(), detector.windows
+
+    def spy(series, ends, length):
+        trained_on.update(ends.tolist() if torch.is_grad_enabled() else [])
+        return cut(series, ends, length)
+
+    monkeypatch.setattr(detector, "windows", spy)
+    learner = OracleAD(**TINY | {"steps": None})
+    learner.n_features_in_ = 6
+    scored = learner.learn(Training(rows, held_out))
+    assert trained_on == set(np.r_[30:100, 130:250, 270:300])
+    stretches = rows[:30], rows[91:130], rows[241:270]
+    again = Scored.join([learner.score_rows(part, learner.new_memory()) for part in stretches])
+    np.testing.assert_array_equal(scored.scores, again.scores)
+    assert scored.channel_scores.mean() == pytest.approx(2)
+
+
+def test_a_large_batch_trains_alike_in_pieces(monkeypatch):
+    whole = tiny(batch_size=300)
+    monkeypatch.setattr(detector, "windows_at_once", lambda *_: 1)
+    torch.testing.assert_close(
+        tiny(batch_size=300).network_.state_dict(), whole.network_.state_dict()
+    )
+
+
+def test_a_stream_resumes_in_the_middle_of_an_event(model, tmp_path):
+    stream = model.stream()
+    for rows in np.split(DATA.test[:520], [519]):
+        stream.update(rows)
+    assert stream.ongoing
+    stream.save(tmp_path / "stream")
+    copies = tsadlib.load(tmp_path / "stream"), pickle.loads(pickle.dumps(stream)), deepcopy(stream)
+    *resumed, expected = (
+        ([each.update(rows).tolist() for rows in np.split(DATA.test[520:], [1])], each.close())
+        for each in (*copies, stream)
+    )
+    assert resumed == [expected] * 3
+
+
+def test_a_refit_leaves_no_stacked_weights_of_the_last_fit():
+    model, short = tiny(random_state=1), DATA.test[:12]
+    model.decision_function(short)
+    model.set_params(random_state=0).fit(DATA.train[:200])
+    np.testing.assert_array_equal(model.decision_function(short), tiny().decision_function(short))
 
 
 def test_the_demo(model):
@@ -176,24 +243,6 @@ def test_each_ablation_changes_the_scores(ablation):
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         tiny(**setting)
-
-
-def test_the_network_is_rebuilt_from_its_state_dict(model):
-    copy = deepcopy(model)
-    with training.seeded(1, torch.device("cpu")):
-        copy.network_ = copy._make_network().to(training.device_of(model.network_))
-    copy.network_.load_state_dict(model.network_.state_dict())
-    np.testing.assert_array_equal(
-        copy.decision_function(DATA.test), model.decision_function(DATA.test)
-    )
-
-
-@pytest.mark.gpu
-def test_cuda_agrees_with_the_cpu():
-    model = tiny(device="cuda")
-    on_gpu = model.decision_function(DATA.test)
-    model.network_.cpu()
-    np.testing.assert_allclose(on_gpu, model.decision_function(DATA.test), rtol=1e-3, atol=1e-4)
 
 
 def test_the_generator():

@@ -122,10 +122,10 @@ def test_unknown_names_are_refused():
         oraclead.dual_score(1, 1, "max")
 
 
-def test_persistence_forgets_the_warmup_and_plain_faults():
-    remember = Persistence(mean=1.0, high=2.0, warmup=3)
-    close(remember(np.array([2.0, 2.0])), [1, 1])
-    close(remember(np.array([2.0, 50.0, 2.0])), [1, 1, 1 + 2 / 201])
+def test_persistence_carries_on_and_forgets_plain_faults():
+    remember = Persistence(mean=1.0, high=2.0)
+    close(remember(np.array([50.0, 2.0])), [1, 1 + 2 / 201])
+    close(remember(np.array([50.0])), [1 + 2 / 201 * 199 / 201])
 
 
 def test_the_equations_do_not_load_torch():

@@ -14,9 +14,9 @@ from tsadlib.oraclead import equations, scoring
 from tsadlib.oraclead.network import OracleNetwork
 from tsadlib.oraclead.persistence import Persistence
 from tsadlib.oraclead.scoring import Explanation, Signals, windows_at_once
-from tsadlib.oraclead.stacked import stacked, stacking_pays
+from tsadlib.oraclead.stacked import fastest, stacked, stacking_pays
 from tsadlib.settings import check_choice, check_number
-from tsadlib.steps import Scored, Training, with_history
+from tsadlib.steps import Context, Scored, Training, chunks, with_history
 from tsadlib.training import Schedule, devices, train, windows
 
 # AdamW's default, which the paper keeps.
@@ -227,26 +227,22 @@ class OracleAD(Detector):
         at_once = windows_at_once(network, self.window)
         structures: list[Tensor] = []
 
-        def losses(form: OracleNetwork, batch: Tensor) -> Tensor:
+        def losses(batch: Tensor) -> Tensor:
             window = windows(series, batch, self.window)
-            decoded, embeddings = form(window[:, :-1])
+            decoded, embeddings = fastest(network, len(batch))(window[:, :-1])
             matrix = equations.dissimilarity(embeddings, self.distance)
             sls = network.sls if structures else None
             weights = self.reconstruction_weight, self.structure_weight
             return equations.three_term_loss(window, decoded, matrix, sls, *weights)
 
         def loss(batch: Tensor) -> Tensor:
-            if stacking_pays(network, len(batch)):
-                return losses(stacked(network), batch).mean()
+            if len(pieces := batch.split(max(at_once, 128))) == 1:
+                return losses(batch).mean()
             # Recomputing each piece in the backward pass saves gigabytes at the paper's size.
-            pieces = [
-                checkpoint(losses, network, piece, use_reentrant=False)
-                for piece in batch.split(128)
-            ]
-            return torch.cat(pieces).mean()
+            return torch.cat([checkpoint(losses, p, use_reentrant=False) for p in pieces]).mean()
 
         def renew_sls() -> None:
-            form = stacked(network) if stacking_pays(network, at_once) else network
+            form = fastest(network, at_once)
             batches = self._sample(targets).split(at_once)
             embeddings = (form.embed(windows(series, b - 1, self.warmup_))[0] for b in batches)
             matrices = (equations.dissimilarity(batch, self.distance) for batch in embeddings)
@@ -288,9 +284,11 @@ class OracleAD(Detector):
         return equations.dual_score(prediction, structure, self.fusion)
 
     def _read(self, rows: Array) -> Signals:
+        return scoring.read_signals(self._network_for(rows), rows, self.window, self.distance)
+
+    def _network_for(self, rows: Array) -> OracleNetwork:
         batch = min(len(rows) - self.warmup_, windows_at_once(self.network_, self.window))
-        form = self._stacked if stacking_pays(self.network_, batch) else self.network_
-        return scoring.read_signals(form, rows, self.window, self.distance)
+        return self._stacked if stacking_pays(self.network_, batch) else self.network_
 
     @cached_property
     def _stacked(self) -> OracleNetwork:
@@ -305,10 +303,16 @@ class OracleAD(Detector):
     def signals(self, X: Any) -> Signals:
         """Return both scores of every row, and what they are made of; 0 in the warm-up."""
         table, flags = self.check_series(X)
-        read, order = self._read(self.prepare(table.values, flags.values)), self.callers_order(X)
-        parts = read.prediction, read.structure, read.errors[:, order], read.row_sums[:, order]
-        return Signals(*(np.insert(part, [0] * self.warmup_, 0, axis=0) for part in parts))
+        shape, order, context = table.values.shape, self.callers_order(X), Context(self.warmup_)
+        whole = Signals(np.zeros(shape[0]), np.zeros(shape[0]), np.zeros(shape), np.zeros(shape))
+        for rows in chunks(shape[0]):
+            part = self._read(context(self.prepare(table.values[rows], flags.values[rows])))
+            for name, values in vars(part).items():
+                getattr(whole, name)[rows] = values[:, order] if values.ndim == 2 else values
+        for values in vars(whole).values():
+            values[: self.warmup_] = 0
+        return whole
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         rows = with_history(rows, start, self.warmup_)
-        return scoring.read_stages(self.network_, rows, self.window, self.distance)
+        return scoring.read_stages(self._network_for(rows), rows, self.window, self.distance)

@@ -1,11 +1,13 @@
 """OracleAD's network: encode each channel, attend across channels, decode each channel."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from tsadlib.oraclead.equations import attention_pool, self_attention
 
-# The hidden states and the cells of every channel's LSTM, each (layers, B, D, H).
+# The hidden states and the cells of every channel's LSTM, each (layers, D, B, H).
 Carried = tuple[Tensor, Tensor]
 
 
@@ -59,7 +61,8 @@ class OracleNetwork(nn.Module):
         Also returns the weights over time, ``(B, D, W - 1)``, and over channels,
         ``(B, heads, D, D)``.
         """
-        zeros = past.new_zeros(self.layers, len(past), past.shape[2], len(self.pool))
+        batch, _, n_channels = past.shape
+        zeros = past.new_zeros(self.layers, n_channels, batch, len(self.pool))
         states, _ = self.encoder(past, (zeros, zeros))
         own, over_time = attention_pool(states, self.pool)
         mixed, over_channels = self_attention(own, self.query, self.key, self.value, self.output)
@@ -68,7 +71,7 @@ class OracleNetwork(nn.Module):
     def decode(self, embeddings: Tensor, window: int) -> Tensor:
         """Map ``(B, D, H)`` to ``(B, W, D)``, whose last row is the forecast (equations 9, 10)."""
         batch, n_channels, _ = embeddings.shape
-        hidden = embeddings.expand(self.layers, -1, -1, -1)  # every layer starts from it
+        hidden = embeddings.transpose(0, 1).expand(self.layers, -1, -1, -1)
         nothing = embeddings.new_zeros(batch, window, n_channels)
         states, _ = self.decoder(nothing, (hidden, torch.zeros_like(hidden)))
         decoded = ((states * self.readout).sum(-1) + self.readout_bias).mT
@@ -83,10 +86,11 @@ class ChannelLSTMs(nn.ModuleList):
     """An ``nn.LSTM`` for each channel, which reads one number a step (equation 3)."""
 
     def __init__(self, n_channels: int, size: int, layers: int) -> None:
-        with torch.random.fork_rng([]):  # their own first weights are replaced below
-            super().__init__(nn.LSTM(1, size, layers, batch_first=True) for _ in range(n_channels))
+        with torch.random.fork_rng([]):  # the weights that they draw are replaced below
+            lstms = [nn.LSTM(1, size, layers, batch_first=True) for _ in range(n_channels)]
+        super().__init__(lstms)
         # A gate has one row of weights and one bias. nn.LSTM's second bias stays at 0.
-        parts = [lstm.all_weights[layer] for layer in range(layers) for lstm in self]
+        parts: list[Any] = [lstm.all_weights[layer] for layer in range(layers) for lstm in lstms]
         for from_input, from_hidden, _, _ in parts:
             drawn = uniform(4 * size, from_input.shape[1] + size, fan_in=size)
             from_input.data[:], from_hidden.data[:] = drawn.data[:, :-size], drawn.data[:, -size:]
@@ -99,14 +103,14 @@ class ChannelLSTMs(nn.ModuleList):
 
         Like ``nn.LSTM``, it also returns what a later call needs to carry on from there.
         """
-        hidden, cell = (part.unbind(2) for part in carried)
+        hidden, cell = (part.unbind(1) for part in carried)
         results = [
             lstm(series[..., i, None], (hidden[i].contiguous(), cell[i].contiguous()))
             for i, lstm in enumerate(self)
         ]
         states, ends = zip(*results, strict=True)
         hidden, cell = zip(*ends, strict=True)
-        return torch.stack(states, 1), (torch.stack(hidden, 2), torch.stack(cell, 2))
+        return torch.stack(states, 1), (torch.stack(hidden, 1), torch.stack(cell, 1))
 
 
 def uniform(*shape: int, fan_in: int) -> nn.Parameter:

@@ -8,8 +8,9 @@ from torch import Tensor
 from tsadlib.oraclead.network import Carried, ChannelLSTMs, OracleNetwork
 from tsadlib.training.stacked import lstm_step
 
-# From this many multiplications in one channel's step, a CPU is faster with the plain loop.
-LARGE_STEP = 2**17
+# On a CPU the loop is faster from this many multiplications in one channel's step, for each of the
+# first few channels: a short loop has few calls to save.
+LARGE_STEP, FEW_CHANNELS = 2**14, 8
 
 
 class StackedLSTMs:
@@ -23,14 +24,13 @@ class StackedLSTMs:
             self.layers.append((weights, (bias + second_bias)[:, None]))
 
     def __call__(self, series: Tensor, carried: Carried) -> tuple[Tensor, Carried]:
-        steps = list(series.permute(1, 2, 0)[..., None])  # each (D, B, 1)
-        hiddens, cells = (list(part.transpose(1, 2)) for part in carried)  # each (D, B, H)
+        steps = list(series.permute(1, 2, 0)[..., None].unbind())  # each (D, B, 1)
+        hiddens, cells = (list(part.unbind()) for part in carried)  # each (D, B, H)
         for n, (weights, biases) in enumerate(self.layers):
             for t, inputs in enumerate(steps):
                 hiddens[n], cells[n] = lstm_step(inputs, hiddens[n], cells[n], weights, biases)
                 steps[t] = hiddens[n]  # the next layer's input
-        states = torch.stack(steps, 2).transpose(0, 1)
-        return states, (torch.stack(hiddens).transpose(1, 2), torch.stack(cells).transpose(1, 2))
+        return torch.stack(steps, 2).transpose(0, 1), (torch.stack(hiddens), torch.stack(cells))
 
 
 def stacked(network: OracleNetwork) -> OracleNetwork:
@@ -42,4 +42,11 @@ def stacked(network: OracleNetwork) -> OracleNetwork:
 
 def stacking_pays(network: OracleNetwork, n_windows: int) -> bool:
     """Say whether a batch of this size is faster stacked."""
-    return not network.pool.is_cpu or 4 * len(network.pool) ** 2 * n_windows < LARGE_STEP
+    n_channels, _, size = network.readout.shape
+    large = 4 * size**2 * n_windows >= LARGE_STEP * min(n_channels, FEW_CHANNELS)
+    return not (large and network.readout.is_cpu)
+
+
+def fastest(network: OracleNetwork, n_windows: int) -> OracleNetwork:
+    """Return the form of the network that suits a batch of this size."""
+    return stacked(network) if stacking_pays(network, n_windows) else network

@@ -18,6 +18,9 @@ def lstm_step(
     biases : Tensor of shape (D, 1, 4 H)
     """
     gates = torch.baddbmm(biases, torch.cat([inputs, hidden], 2), weights)
-    write, forget, new, show = gates.chunk(4, 2)
-    cell = forget.sigmoid() * cell + write.sigmoid() * new.tanh()
-    return show.sigmoid() * cell.tanh(), cell
+    size = hidden.shape[2]
+    # One sigmoid of all four parts is faster than three of a part each.
+    write, forget, _, show = gates.sigmoid().chunk(4, 2)
+    new = gates.narrow(2, 2 * size, size).tanh()
+    cell = torch.addcmul(forget * cell, write, new)
+    return show * cell.tanh(), cell
