@@ -27,8 +27,8 @@ from benchmarks.record import Row, grid, parser, record
 from benchmarks.speed import METHODS, schedule, series
 from benchmarks.speed_ratios import CHANNELS, with_loops
 from tsadlib import OracleAD, Telemanom, datasets
+from tsadlib.training.devices import choose_device
 from tsadlib.training.workers import GPU_WORKERS
-from tsadlib.training import choose_device
 
 
 def clocked(call: Callable[[], Any], device: str) -> tuple[Any, float]:

@@ -127,6 +127,34 @@ def test_overlapping_channels_make_one_event_with_the_worst_first():
     assert (errors.max(axis=1) > levels).sum() == 60
 
 
+def test_a_channel_below_s_min_neither_stretches_an_event_nor_is_blamed():
+    errors = np.column_stack([errors_with((600, 900, 0.5)), errors_with((700, 710, 9.0))])
+    alarm = MergedAlarm([replace(alarm_with_history(), s_min=s_min) for s_min in (1000, 0)])
+    early, late = (Scored(part.max(axis=1), part, 0 * part) for part in np.split(errors, [770]))
+    alarm.update(early)
+    assert [e.causes for e in alarm.unfinished()] == [[0], [1]]
+    alarm.update(late)
+    assert [(e.start, e.stop, e.causes) for e in alarm.events] == [(700, 710, [1])]
+
+
+def test_an_event_that_never_ends_is_remembered_as_one():
+    errors = np.full((7000, 2), 0.1)
+    errors[::100, 0] = errors[::700, 1] = 0.5
+    alarm = MergedAlarm([alarm_with_history(), alarm_with_history()])
+    for part in np.split(errors, 10):
+        alarm.update(Scored(part.max(axis=1), part, 0 * part))
+    assert [(e.start, e.stop, sorted(e.causes)) for e in alarm.unfinished()] == [(0, 6901, [0, 1])]
+
+
+@pytest.mark.parametrize("rules", [PUBLISHED, Rules.equations()])
+def test_with_our_rules_off_the_alarm_is_the_published_one(rules):
+    errors = Smoother(105, 0.1)(np.random.default_rng(0).pareto(1.2, 6000) / 50)
+    plain = ChannelAlarm(rules, 0.13, 0)
+    levels, events = find_events(errors, 0 * errors, rules)
+    np.testing.assert_array_equal(plain.update(errors, 0 * errors, last=True), levels)
+    assert plain.events == events != []
+
+
 @settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.integers(0, 999), st.sets(st.integers(1, 2999)), st.sampled_from([OURS, PUBLISHED]))
 def test_chunking_changes_nothing(seed, cuts, rules):

@@ -58,6 +58,69 @@ def test_a_forecast_does_not_see_its_own_row(model):
     assert before[501] != after[501]
 
 
+@pytest.mark.parametrize("stateful", [True, False])
+def test_explain_gives_the_forecast_and_the_errors_in_the_callers_order(stateful):
+    train, test = (pd.DataFrame(x * [1, -50], columns=["a", "b"]) for x in (DATA.train, DATA.test))
+    model = Telemanom(**QUICK, stateful=stateful).fit(train)
+    test = pd.concat([test, test], ignore_index=True)[["b", "a"]]  # more than one chunk
+    seen, judged = model.explain(test), slice(model.warmup_, None)
+    np.testing.assert_array_equal(seen.forecast[judged], model.forecast(test)[judged])
+    ranges = np.ptp(train[["b", "a"]].to_numpy(), axis=0)
+    np.testing.assert_allclose(seen.errors, 2 * abs(test - seen.forecast) / ranges, atol=1e-12)
+    np.testing.assert_allclose(seen.smoothed_errors, model.channel_scores(test), atol=1e-6)
+    for row in (0, 900):
+        for name, part in vars(model.explain(test, row)).items():
+            np.testing.assert_allclose(part, getattr(seen, name)[row], rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "change", [{"p": 0.99}, {"s_min": 1e3}, {"rules": Rules(trim=False, batch=10)}], ids=str
+)
+def test_an_alarm_setting_changed_after_fit_acts_as_in_a_new_fit(change):
+    quick = QUICK | {"steps": 60, "p": 0.0, "rules": Rules(spike=0)}
+    model = Telemanom(**quick).fit(DATA.train)
+    before = model.detect(DATA.test)
+    after = model.set_params(**change).detect(DATA.test)
+    assert before != after == Telemanom(**quick | change).fit(DATA.train).detect(DATA.test)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "changed", "allowed"),
+    [
+        (Rules(), Rules.published(), True),
+        (Rules(), Rules(window=500), True),
+        (Rules(window=9000), Rules(window=10_000), True),  # all the training rows were kept
+        (Rules(window=500), Rules(window=501), False),
+        (Rules.published(), None, False),
+    ],
+)
+def test_rules_that_need_more_history_need_a_new_fit(fitted, changed, allowed):
+    model = Telemanom(**QUICK, rules=fitted).fit(DATA.train)
+    scores = model.decision_function(DATA.test)
+    model.set_params(rules=changed)
+    if allowed:
+        np.testing.assert_array_equal(model.judge(DATA.test).scores, scores)
+    else:
+        with pytest.raises(ValueError, match="rules changed after fit.*Call fit again"):
+            model.detect(DATA.test)
+        assert len(model.fit(DATA.train).thresholds(DATA.test)) == len(scores)
+
+
+def test_a_new_fit_drops_the_stacked_weights():
+    rows = np.resize(DATA.train, (4097, 2))  # the last chunk is one row
+    model = Telemanom(**QUICK).fit(rows)
+    model.forecast(rows)
+    again = model.set_params(random_state=1).fit(rows).forecast(rows)
+    np.testing.assert_array_equal(
+        again, Telemanom(**QUICK, random_state=1).fit(rows).forecast(rows)
+    )
+
+
+def test_the_window_option_keeps_the_burn_in_a_third():
+    assert Telemanom.window_settings(30) == {"window": 30, "burn_in": 10}
+    assert Telemanom.window_settings(1) == {"window": 1, "burn_in": 1}
+
+
 def test_command_columns_are_matched_by_name(model):
     np.testing.assert_array_equal(
         model.decision_function(DATA.test, commands=COMMANDS.iloc[:, ::-1]),
@@ -117,9 +180,11 @@ def test_keras_initialisation():
     torch.testing.assert_close(lstm.weight_hh_l0.T @ lstm.weight_hh_l0, torch.eye(4))
 
 
-def test_parallel_training_equals_serial_training():
-    rows = np.hstack([DATA.train, DATA.train[::-1]])
-    one, two = (Telemanom(**QUICK | {"n_jobs": n}).fit(rows).channel_scores(rows) for n in (1, 2))
+@pytest.mark.parametrize("hidden", [8, 256])  # the second is large enough to be given threads
+def test_parallel_training_equals_serial_training(hidden):
+    rows = np.hstack([DATA.train, DATA.train[::-1]])[:200]
+    models = (Telemanom(epochs=1, steps=2, hidden=hidden, n_jobs=n) for n in (1, 2))
+    one, two = (model.fit(rows).channel_scores(rows) for model in models)
     np.testing.assert_array_equal(one, two)
 
 

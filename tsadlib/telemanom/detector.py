@@ -66,8 +66,9 @@ class Telemanom(Detector):
     starts at most ``smoothing`` rows after a fault that it reports. A fault that lasts becomes the
     new normal, so its event ends after a few hundred rows.
 
-    ``p``, ``s_min``, ``rules`` and ``stateful`` can change after ``fit``, which keeps its
-    ``warmup_`` and ``recent_``. Rules that need more history than ``recent_`` holds are refused.
+    ``p``, ``s_min``, ``rules`` and ``stateful`` can change after ``fit``. The model keeps its
+    ``warmup_`` and ``recent_``, so new rules change its alarms and never its scores. Rules that
+    need more history than ``recent_`` holds are refused.
 
     Parameters
     ----------
