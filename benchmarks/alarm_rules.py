@@ -8,12 +8,12 @@ of it is judged too, as normal rows: a model that is older, on a server that has
 
 import numpy as np
 import pandas as pd
-from tsadlib.calibrated import VALIDATION_SHARE
 
 from benchmarks import smd
 from benchmarks.record import Row, grid, parser, record
 from tsadlib import baselines, metrics
 from tsadlib.alarms import BLOCK, MEMORY
+from tsadlib.detector import HELD_OUT_SHARE
 
 PERCENTILE = 99
 
@@ -26,7 +26,7 @@ def trial(machine: str, training: str) -> list[Row]:
     labels = np.pad(data.labels, (len(later) - len(data.test), 0))
 
     model = baselines.Mahalanobis().fit(train)
-    held_out = model.decision_function(train[-round(VALIDATION_SHARE * n_train) :])
+    held_out = model.decision_function(train[-round(HELD_OUT_SHARE * n_train) :])
     scores = model.decision_function(later)
     both = pd.Series(np.concatenate([held_out, scores]))
     ratios = (both / both.rolling(BLOCK * MEMORY, min_periods=1).median()).to_numpy()

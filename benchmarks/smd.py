@@ -2,22 +2,24 @@
 
     python -m benchmarks.smd baselines
     python -m benchmarks.smd baselines --detectors Mahalanobis --machines 1-5 2-7 --jobs 2
+    python -m benchmarks.smd mymodule:Mine      # a detector of your own, with its default settings
 
 Each method has its own file, results/smd_METHOD.csv. Settings were chosen on the five machines
 marked "tuning", so the five marked "held out" are the fairer test. Times are CPU seconds on one
-thread; score_seconds is for scoring the test series once, without the alarm rule.
+thread; score_seconds is for scoring the test series once, without the alarm rule. Detectors that
+have a random_state are given each seed in turn. Yours is run afresh every time, since its code
+may have changed, into results/smd_mymodule.Mine.csv.
 """
 
-from collections.abc import Callable
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
 
-import tsadlib
 from benchmarks.record import Row, grid, parser, record, timed
-from tsadlib import datasets, metrics
+from tsadlib import catalogue, datasets, metrics
 from tsadlib.detector import Detector
 from tsadlib.events import event_rows
 
@@ -25,28 +27,35 @@ TUNING = ["1-2", "1-5", "2-1", "2-7", "3-2"]
 HELD_OUT = ["1-3", "1-8", "2-2", "2-3", "3-3"]
 BUFFER = 100
 
-BASELINES = ["RandomScore", "OutOfLimits", "ZScore", "Mahalanobis", "PCAError", "NearestNeighbour"]
-
-# A method joins with a line: a function that returns its detectors by name. An ablation is one
-# more detector. Those that have a random_state are given each seed in turn.
-METHODS: dict[str, Callable[[], dict[str, Detector]]] = {
-    "baselines": lambda: {
-        name + suffix: getattr(tsadlib.baselines, name)(smoothing=span)
-        for name in BASELINES
-        for suffix, span in [("", 1), (", smoothed", 10)]
-    },
-    # In one process, or the workers' CPU time would not be counted.
-    "telemanom": lambda: {"Telemanom": tsadlib.Telemanom(n_jobs=1)},
-    "oraclead": lambda: {"OracleAD": tsadlib.OracleAD()},
-    "mscred": lambda: {"MSCRED": tsadlib.MSCRED()},
-    "maflstm": lambda: {
-        "MAFLSTM": tsadlib.MAFLSTM(),
-        "MAFLSTM, fixed covariance": tsadlib.MAFLSTM(drift_memory=None),
-        "MAFLSTM, windows from periods": tsadlib.MAFLSTM(windows="periods"),
+# What a method's file holds besides its defaults: a suffix to the name, and settings.
+VARIANTS: dict[str, dict[str, Row]] = {
+    "MAFLSTM": {
+        ", fixed covariance": {"drift_memory": None},
+        ", windows from periods": {"windows": "periods"},
     },
 }
+OURS = {catalogue.DETECTORS[name][1]: name for name in catalogue.METHODS}
 
 load = datasets.load_smd
+
+
+def detectors(method: str) -> dict[str, Detector]:
+    """Return the detectors, by name, of one of our methods, "baselines", or "module:Class"."""
+    if method == "baselines":
+        return {
+            name + suffix: catalogue.find(name)(smoothing=span)
+            for name in catalogue.BASELINES
+            for suffix, span in [("", 1), (", smoothed", 10)]
+        }
+    if method not in OURS and ":" not in method:
+        raise ValueError(f"Choose from {', '.join(OURS)}, baselines, or module:Class.")
+    kind = catalogue.find(OURS[method]) if method in OURS else resolve_name(method)
+    if not (isinstance(kind, type) and issubclass(kind, Detector)):
+        raise ValueError(f"{method} is not a subclass of tsadlib.Detector.")
+    # In one process, or the workers' CPU time would not be counted.
+    alone = {"n_jobs": 1} if "n_jobs" in kind().get_params() else {}
+    variants = {"": {}} | VARIANTS.get(catalogue.label(kind), {})
+    return {kind.__name__ + suffix: kind(**alone, **more) for suffix, more in variants.items()}
 
 
 def measure(model: Detector, data: datasets.Dataset) -> Row:
@@ -120,15 +129,19 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("method", choices=METHODS)
+    options.add_argument("method", help=f"{', '.join(OURS)}, baselines, or module:Class")
     options.add_argument("--detectors", nargs="+", help="default: all of the method's")
     options.add_argument("--machines", nargs="+", default=TUNING + HELD_OUT)
     options.add_argument("--seeds", type=int, default=1, help="how many, counted from 0")
     args = options.parse_args()
-    known = METHODS[args.method]()
+    try:
+        known = detectors(args.method)
+    except (ValueError, ImportError, AttributeError) as error:
+        options.error(str(error))
     if unknown := set(args.detectors or []) - set(known):
         options.error(f"unknown detectors {sorted(unknown)}; choose from {list(known)}")
     chosen = {name: known[name] for name in args.detectors or known}
-    table = run(args.method, chosen, args.machines, args.seeds, fresh=args.fresh, jobs=args.jobs)
+    name, fresh = args.method.replace(":", "."), args.fresh or ":" in args.method
+    table = run(name, chosen, args.machines, args.seeds, fresh=fresh, jobs=args.jobs)
     for split, rows in [*table.groupby("split"), ("all", table)]:
         print(f"\n{split} (VUS buffer {BUFFER})\n{summary(rows).round(3).to_string()}")

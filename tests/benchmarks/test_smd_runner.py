@@ -39,3 +39,28 @@ def test_the_script_runs_cases_in_parallel(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", arguments.split())
     runpy.run_path(smd.__file__, run_name="__main__")
     assert pd.read_csv(tmp_path / "smd_baselines.csv")["machine"].tolist() == ["1-2", "1-3"]
+
+
+@pytest.mark.parametrize("method", ["telemanom", "maflstm", "baselines"])
+def test_the_recorded_detectors_are_those_that_the_runner_makes(method):
+    recorded = pd.read_csv(record.RESULTS / f"smd_{method}.csv")["detector"]
+    assert set(recorded) == set(smd.detectors(method))
+
+
+def test_the_script_runs_a_readers_class_afresh_each_time(tmp_path, monkeypatch, capsys):
+    train, test = np.random.default_rng(0).standard_normal((2, 400, 5))
+    data = Dataset("made up", train, test, [Event(100, 120, causes=[3])])
+    (tmp_path / "plant.py").write_text("import tsadlib\nclass Mine(tsadlib.baselines.ZScore): ...")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(record, "RESULTS", tmp_path)
+    monkeypatch.setattr(datasets, "load_smd", lambda machine: data)
+    monkeypatch.setattr(sys, "argv", ["smd", "plant:Mine", "--machines", "1-2"])
+    for _ in range(2):
+        runpy.run_path(smd.__file__, run_name="__main__")
+        assert "1/1" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "smd_plant.Mine.csv")["detector"].tolist() == ["Mine"]
+    for wrong, words in [("lstm", "Choose from"), ("plant:Yours", "Yours"), ("os:sep", "subclass")]:
+        monkeypatch.setattr(sys, "argv", ["smd", wrong])
+        with pytest.raises(SystemExit):
+            runpy.run_path(smd.__file__, run_name="__main__")
+        assert words in capsys.readouterr().err

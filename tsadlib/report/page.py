@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from tsadlib import __version__
 from tsadlib.events import event_rows
 from tsadlib.findings import Findings
-from tsadlib.report.evidence import HOW_TO_READ, evidence, method_of
+from tsadlib.report.evidence import evidence, how_to_read
 from tsadlib.report.panels import MOST_CHANNELS, detections
 from tsadlib.saving.atomic import write_atomically
 from tsadlib.settings import check_number
@@ -80,7 +80,7 @@ class Report(Findings):
             channels=(MOST_CHANNELS, self.data.sensors.shape[1]),
             events=[events[number] for number in sorted(worst[:MOST_LISTED])],
             most_drawn=MOST_DRAWN,
-            how_to_read=HOW_TO_READ[method_of(self.model)],
+            how_to_read=how_to_read(self.model),
             metrics=self.evaluate(),
             baseline_metrics=self.evaluate(other) if other else {},
             version=__version__,

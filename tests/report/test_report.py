@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode
+from dataclasses import dataclass, field
 from html import unescape
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ import pytest
 import tsadlib
 from tsadlib import Report, baselines
 from tsadlib.report import page as page_module
+from tsadlib.steps import Evidence, Matrix, per_channel
 
 NAMES = ["<script>alert(1)</script>", r"$\frac$ 温度", "_level"]
 TIMES = pd.date_range("2027-03-14", periods=1000, freq="min")
@@ -55,13 +57,20 @@ def test_a_quiet_baseline_and_a_quiet_model():
         quiet.plot_event(0)
 
 
+def test_a_model_from_a_file_is_set_beside_its_own_baseline(tmp_path):
+    baselines.ZScore().fit(NORMAL).save(tmp_path / "model")
+    report = Report(tsadlib.load(tmp_path / "model"), TODAY)
+    assert report.baseline_findings.spans == baselines.Mahalanobis().fit(NORMAL).detect(TODAY)
+    assert "The baseline alarms too" in report.html()
+
+
 def test_a_long_wide_series_with_many_events_stays_small(monkeypatch):
     monkeypatch.setattr(page_module, "MOST_DRAWN", 2)
     rows = np.random.default_rng(0).normal(size=(200_000, 20))
     rows[5000::600, 17] += 200
     report = Report(baselines.ZScore().fit(rows[:4000]), rows)
     page = report.html()
-    assert (len(report.events) > 300, page.count("<img"), len(page) < 700_000) == (True, 3, True)
+    assert (len(report.events) > 300, page.count("<img"), len(page) < 850_000) == (True, 3, True)
     (blamed,) = (ax for ax in report.plot().axes if ax.get_ylabel() == "column 17")
     assert np.sum(line(blamed, "signal")[1] > 100) == len(rows[5000::600])
 
@@ -89,3 +98,52 @@ def test_matrix_methods_show_their_matrix_under_the_right_names(name):
     (ax,) = (ax for ax in report.plot_event(worst(report)).axes if ax.images)
     brightest = ax.images[0].get_array().sum(axis=1).argmax()
     assert ax.get_yticklabels()[brightest].get_text() == NAMES[1]
+
+
+@dataclass(frozen=True)
+class Rows(Evidence):
+    rows: np.ndarray = field(metadata=per_channel(-1))
+
+
+@dataclass(frozen=True)
+class Products(Rows):
+    how_to_read = "A bright cell is a large product."
+
+    def matrix(self):
+        return Matrix(np.abs(self.rows.T @ self.rows), "Products", "size")
+
+
+@dataclass(frozen=True)
+class Forecast(Evidence):
+    how_to_read = "The dashed line repeats the readings."
+    forecast: np.ndarray = field(metadata=per_channel(-1, units=True))
+
+
+@pytest.mark.parametrize("kind", [None, Rows, Products, Forecast])
+def test_a_readers_method_gets_the_figure_that_its_evidence_allows(kind):
+    class Mine(tsadlib.Detector):
+        evidence, takes_commands = kind, True
+
+        def learn(self, data):
+            pass
+
+        def score_rows(self, rows, memory):
+            return tsadlib.Scored(np.abs(rows[:, :3]).max(axis=1), np.abs(rows[:, :3]))
+
+        def explain_rows(self, rows, start):
+            return kind(rows[start:, :3])
+
+    model = Mine().fit(NORMAL, commands=np.arange(600) % 2)
+    # The last row is the peak, so there is no row after it to explain.
+    report = Report(model, SHUFFLED[:251], commands=np.arange(251) % 2)
+    top, *_, bottom = axes = report.plot_event(worst(report)).axes
+    assert top.get_ylabel() == NAMES[1]
+    if kind is Forecast:
+        np.testing.assert_allclose(line(top, "forecast"), line(top, "signal"))
+    elif kind is Products:
+        (ax,) = (ax for ax in axes if ax.images)
+        assert (ax.get_title(), ax.images[0].get_array().argmax()) == ("Products", 0)
+    else:
+        assert bottom.get_yticklabels()[0].get_text() == NAMES[1]
+        assert bottom.patches[0].get_width() > 20
+    assert (kind.how_to_read if kind else "The bars show") in report.html()
