@@ -26,7 +26,7 @@ def normal(request):
 
 
 def judge(calibration, scores, sensitivity=1.0, size=4096):
-    rule = DriftingAlarm(calibration, sensitivity)
+    rule = DriftingAlarm(DriftingLevel(calibration, sensitivity))
     scored = Scored(scores, scores[:, None])
     levels = np.concatenate([rule.update(scored[rows]) for rows in chunks(len(scores), size)])
     rule.close()

@@ -18,7 +18,7 @@ import pytest
 import typer
 
 import tsadlib
-from tsadlib import Event, baselines
+from tsadlib import Event, baselines, catalogue
 from tsadlib.cli import app, main, models, options
 
 ROOT = Path(__file__).parents[2]
@@ -120,6 +120,14 @@ def test_a_saved_model_gives_the_same_events_and_brings_its_baseline(run):
     assert run(f"{loaded} --sensitivity 0.01 --model ZScore").events == []
 
 
+def test_a_model_saved_from_python_brings_its_interval_and_its_baseline(run):
+    baselines.ZScore().fit(NORMAL).save("pump.tsad")
+    TODAY[::5].to_csv("slow.csv")
+    assert "in training was 60 s" in run("detect slow.csv --load pump.tsad", 1).err
+    run("detect today.csv --load pump.tsad --report r.html")
+    assert "The baseline alarms too" in Path("r.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("source", ["--train normal.csv --model zscore", "--load pump.tsad"])
 def test_another_sampling_interval_is_refused(run, source):
     run("fit normal.csv --model zscore --output pump.tsad")
@@ -147,7 +155,7 @@ def test_the_default_model_works_on_one_column_and_warms_up_on_training_rows(run
 
 def test_the_default_model_measures_best():
     results = pd.concat(map(pd.read_csv, (ROOT / "benchmarks/results").glob("smd_*.csv")))
-    offered = options.METHODS | options.BASELINES
+    offered = {name: kind for kind, name in options.NAMES.items()}
     names = [
         name
         for name in results["detector"].unique()
@@ -161,11 +169,11 @@ def test_the_default_model_measures_best():
     assert best.idxmax() == offered[options.DEFAULT_MODEL]
 
 
-@pytest.mark.parametrize("name", options.METHODS | options.BASELINES)
-def test_every_model_can_be_named_and_given_a_window(name):
-    for window in (2, 24, 500) if name in options.METHODS else [None]:
-        model = models.make(name.upper(), window, seed=3, device="cpu")
-        model._check_settings(3)
+@pytest.mark.parametrize("kind", catalogue.DETECTORS)
+def test_every_model_can_be_named_and_given_a_window(kind):
+    for window in (2, 24, 500) if kind in catalogue.METHODS else [None]:
+        model = models.make(options.NAMES[kind].upper(), window, seed=3, device="cpu")
+        model.check_settings(3)
         settings = model.get_params()
         assert max(settings.get("windows", [settings.get("window")])) == window
         assert settings.get("random_state", 3) == 3
@@ -230,6 +238,8 @@ def test_a_failed_write_names_its_file_and_the_events_are_still_printed(run, mon
         (f"{DETECT} --sensitivity 0", "sensitivity must be"),
         (f"{DETECT} --set smoothing", "NAME=VALUE"),
         (f"{DETECT} --set smoothing=much", "smoothing must be"),
+        (f"{DETECT} --model maflstm --set steps=200", "batches_per_epoch for the length"),
+        (f"{DETECT} --sensitivity -1", "sensitivity must be"),
         (f"{DETECT} --set epochs=1", "no setting 'epochs'"),
         (f"{DETECT} --model telemanom --sensitivity 2", "--set p=0.1"),
         (f"{DETECT} --report ./today.csv", "today.csv: it exists and is not a tsadlib report"),
@@ -244,6 +254,7 @@ def test_a_failed_write_names_its_file_and_the_events_are_still_printed(run, mon
         ("detect today.csv --load a.tsad --model pca", "holds a ZScore"),
         ("detect today.csv --load a.tsad --seed 1", "seed cannot change"),
         ("detect today.csv --load a.tsad --set smoothing=9", "smoothing cannot change"),
+        ("detect today.csv --load a.tsad --sensitivity 0", "sensitivity must be"),
         ("detect today.csv --load a.tsad --sensitivity -1", "sensitivity must be"),
     ],
 )

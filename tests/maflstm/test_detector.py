@@ -8,7 +8,7 @@ import pytest
 
 from tsadlib import MAFLSTM
 from tsadlib.datasets import TRANSFORMER_CHANNELS, make_transformer
-from tsadlib.maflstm import detector, follow
+from tsadlib.maflstm import adapting, follow
 from tsadlib.metrics import event_counts, false_alarm_rate
 
 DATA = make_transformer()
@@ -27,7 +27,7 @@ def model():
 
 def test_paper_is_the_summary_without_our_additions():
     assert MAFLSTM.paper(epochs=9).get_params() == MAFLSTM().get_params() | {
-        "steps": None,
+        "branch_steps": None,
         "shrinkage": 0.0,
         "drift_memory": None,
         "smoothing": 1,
@@ -155,7 +155,7 @@ def test_exactly_the_rows_out_of_alarm_are_learned(model, monkeypatch):
         learned.append(residuals)
         return follow(normal, residuals, *settings)
 
-    monkeypatch.setattr(detector, "follow", spy)
+    monkeypatch.setattr(adapting, "follow", spy)
     model.decision_function(rows)
     assert 1000 < quiet.sum() < 1800
     np.testing.assert_allclose(np.vstack(learned), model.explain(rows).residuals[quiet], atol=1e-5)
@@ -169,7 +169,7 @@ def test_exactly_the_rows_out_of_alarm_are_learned(model, monkeypatch):
         {"windows": [4, 0]},
         {"windows": [2.5]},
         {"windows": "auto"},
-        {"steps": 0},
+        {"branch_steps": 0},
         {"hidden_size": 0},
         {"attention": "no"},
         {"distance": "cosine"},
@@ -185,9 +185,16 @@ def test_bad_settings_are_named(settings):
         MAFLSTM(**settings).fit(DATA.train)
 
 
+def test_steps_is_refused_with_the_two_settings_that_it_could_mean():
+    for call in (MAFLSTM, MAFLSTM.paper, MAFLSTM().set_params):
+        with pytest.raises(ValueError, match="no setting 'steps'.*batches_per_epoch.*branch_steps"):
+            call(steps=200)
+    assert MAFLSTM(branch_steps=3, **QUICK).fit(DATA.train).network_.steps == 3
+
+
 def test_the_network_is_rebuilt_from_its_weights(model):
     copy = deepcopy(model)
-    copy.network_ = copy._make_network()
+    copy.network_ = copy.make_network()
     copy.network_.load_state_dict(model.network_.state_dict())
     assert copy.decision_function(DATA.test).tolist() == model.decision_function(DATA.test).tolist()
 

@@ -50,10 +50,11 @@ def _settings(
 ) -> dict[str, Any]:
     known = detector.get_params()
     if sensitivity is not None and "sensitivity" not in known:
-        raise ValueError(
-            f"Telemanom has no --sensitivity. For more alarms use --set p={known['p'] / 2:g}; "
-            "for fewer, raise p or s_min."
-        )
+        message = f"{type(detector).__name__} has no --sensitivity."
+        if {"p", "s_min"} <= set(known):
+            more = f"--set p={known['p'] / 2:g}"
+            message += f" For more alarms use {more}; for fewer, raise p or s_min."
+        raise ValueError(message)
     # A baseline has no use for a seed or a device, and a script may pass them to every model.
     general = {"sensitivity": sensitivity, "random_state": seed, "device": device}
     chosen = {name: value for name, value in general.items() if name in known and value is not None}

@@ -57,7 +57,10 @@ Sensitivity = Annotated[
 ]
 Window = Annotated[int | None, _option(MODEL, "ROWS", "How far the model looks back.", min=2)]
 Seed = Annotated[int | None, _option(MODEL, "N", "The seed of training.", min=0)]
-Device = Annotated[str | None, _option(MODEL, "NAME", "auto, cpu, cuda, cuda:1 or mps.")]
+Device = Annotated[
+    str | None,
+    _option(MODEL, "NAME", "auto (CUDA if it works), cpu, cuda, cuda:1, or mps (untested)."),
+]
 Settings = Annotated[
     list[str] | None, _option(MODEL, "NAME=VALUE", "Any other setting; repeat for more.", "--set")
 ]

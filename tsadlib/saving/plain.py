@@ -55,8 +55,8 @@ def encode(value: Any, arrays: Arrays, where: str = "") -> Any:
     if torch is not None and isinstance(value, torch.device):
         return str(value)
     raise ValueError(
-        f"Cannot save {where}, which holds a {type(value).__name__}. A file takes arrays, numbers, "
-        "text, times, lists, dicts, dataclasses based on tsadlib.State, and one network_."
+        f"Cannot save {where}, which holds the type {type(value).__name__}. A file takes arrays, "
+        "numbers, text, times, lists, dicts, dataclasses based on tsadlib.State, and one network_."
     )
 
 

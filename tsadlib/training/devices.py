@@ -53,14 +53,16 @@ def draw_seeds(random_state: int | None, count: int = 1) -> list[int]:
 def full_precision(device: torch.device) -> Iterator[None]:
     """Keep a GPU repeatable and in true float32, not TF32, and put its settings back afterwards."""
     cudnn: Any = torch.backends.cudnn
-    # torch's older allow_tf32 switches raise once anyone has set these.
-    kinds = torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn
+    # torch's older allow_tf32 switches raise once anyone has set these. Each inherits from those
+    # before it, and stops doing so once it is set: so only what still differs is changed.
+    kinds = torch.backends, cudnn, torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn
     changes: list[tuple[Any, str, Any]] = [(kind, "fp32_precision", "ieee") for kind in kinds]
     changes += [(cudnn, "deterministic", True), (cudnn, "benchmark", False)]
     with ExitStack() as stack:
         for owner, name, value in changes if device.type == "cuda" else []:
-            stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
+            if (before := getattr(owner, name)) != value:
+                stack.callback(setattr, owner, name, before)
+                setattr(owner, name, value)
         yield
 
 

@@ -14,7 +14,7 @@ from tsadlib.saving.atomic import kind_of, write_atomically
 
 ROWS = np.random.default_rng(0).normal(size=(200, 1))
 MODEL = baselines.ZScore().fit(ROWS)
-OLD_MODEL = (Path(__file__).parent / "saved/version_1/ZScore.tsad").read_bytes()
+OLD_MODEL = (Path(__file__).parents[1] / "saved/version_1/ZScore.tsad").read_bytes()
 # The page of release 0.1.0, without its styles and findings.
 OLD_REPORT = b"""<!doctype html>
 <html lang="en">

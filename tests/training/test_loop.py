@@ -7,7 +7,8 @@ import pytest
 import torch
 from torch import nn
 
-from tsadlib.training import Schedule, choose_device, draw_seeds, seeded, train
+from tsadlib.training import Schedule, train
+from tsadlib.training.devices import draw_seeds, seeded
 
 CPU = torch.device("cpu")
 SAMPLES, VALIDATION = torch.arange(10), torch.arange(10, 13)
@@ -116,25 +117,11 @@ def test_the_bar_appears_on_a_terminal_only(monkeypatch, terminal, progress, sho
 
 
 def test_seeding_repeats_and_restores():
-    before = torch.get_rng_state(), torch.get_num_threads()
-    with torch.no_grad(), seeded(1, CPU, threads=3):
+    before = torch.get_rng_state()
+    with torch.no_grad(), seeded(1, CPU):
         first = torch.rand(3)
         assert torch.is_grad_enabled()
-        assert torch.get_num_threads() == 3
     with seeded(1, CPU):
         assert torch.equal(torch.rand(3), first)
-    assert torch.equal(torch.get_rng_state(), before[0])
-    assert torch.get_num_threads() == before[1]
+    assert torch.equal(torch.get_rng_state(), before)
     assert draw_seeds(3, 2) == draw_seeds(3, 2) != draw_seeds(None, 2)
-
-
-@pytest.mark.parametrize(
-    ("n_cuda", "mps", "best"), [(2, True, "cuda"), (0, True, "mps"), (0, False, "cpu")]
-)
-def test_devices(monkeypatch, n_cuda, mps, best):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: n_cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device("auto").type == best
-    assert choose_device("cpu") == CPU
-    with pytest.raises(ValueError, match="'cuda:2' is not available"):
-        choose_device("cuda:2")

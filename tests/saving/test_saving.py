@@ -1,3 +1,4 @@
+import json
 import os
 import pickle
 import subprocess
@@ -12,7 +13,7 @@ from safetensors import safe_open
 from sklearn.exceptions import NotFittedError
 
 import tsadlib
-from tsadlib import Telemanom, baselines, saving
+from tsadlib import Telemanom, baselines, catalogue, saving
 from tsadlib.telemanom import Rules
 
 ROWS = np.random.default_rng(0).normal(size=(300, 2))
@@ -62,12 +63,12 @@ def test_settings_commands_and_history_survive(tmp_path):
     )
 
 
-def test_a_model_can_carry_another(tmp_path):
-    model = Telemanom(**TINY).fit(ROWS)
-    model.baseline_ = baselines.Mahalanobis().fit(ROWS)
-    model.save(tmp_path / "model")
-    carried = tsadlib.load(tmp_path / "model").baseline_
-    np.testing.assert_array_equal(carried.judge(ROWS).scores, model.baseline_.judge(ROWS).scores)
+def test_a_model_brings_its_baseline_and_its_interval(tmp_path):
+    table = pd.DataFrame(ROWS, pd.date_range("2024", periods=300, freq="5min"))
+    Telemanom(**TINY).fit(table).save(tmp_path / "model")
+    opened, simple = tsadlib.load(tmp_path / "model"), baselines.Mahalanobis().fit(ROWS)
+    assert opened.interval_ == 300
+    np.testing.assert_array_equal(opened.baseline_.judge(ROWS).scores, simple.judge(ROWS).scores)
 
 
 def test_a_model_from_a_gpu_opens_without_one(tmp_path):
@@ -99,15 +100,64 @@ def test_a_bad_file_is_named(path, spoil, message):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    rewrite(path, version="2")
-    with pytest.raises(ValueError, match="version 2.*Upgrade"):
+    rewrite(path, version=str(saving.FORMAT_VERSION + 1))
+    with pytest.raises(ValueError, match=f"version {saving.FORMAT_VERSION + 1}.*Upgrade"):
         tsadlib.load(path)
 
 
-def test_a_file_cannot_name_any_other_class(path):
-    rewrite(path, model='{"record": ["Popen", {"dict": {}}]}')
-    with pytest.raises(ValueError, match="cannot hold a 'Popen'"):
+@pytest.mark.parametrize("name", ["Popen", "subprocess.Popen", "plant.Mine", "tsadlib.plant.Mine"])
+@pytest.mark.parametrize("kind", ["record", "detector"])
+def test_loading_never_imports_or_builds_what_a_file_names(path, kind, name, monkeypatch):
+    path.with_name("plant.py").write_text("raise SystemExit('imported')")
+    monkeypatch.syspath_prepend(path.parent)
+    nothing = [{"dict": {}}] * (1 if kind == "record" else 2)
+    rewrite(path, model=json.dumps({kind: [name, *nothing]}))
+    with pytest.raises(ValueError, match=f"pump.tsad. It needs the class '{name}'"):
         tsadlib.load(path)
+
+
+def test_a_readers_file_opens_once_its_class_is_defined(tmp_path, monkeypatch):
+    source = "from tsadlib.baselines import ZScore\nclass Gauge(ZScore): pass"
+    monkeypatch.setattr(catalogue, "_defined", dict(catalogue._defined))
+    exec(source, notebook := {"__name__": "notebook"})
+    model = notebook["Gauge"](smoothing=3).fit(ROWS)
+    model.save(tmp_path / "model"), model.stream().save(tmp_path / "stream")
+    del catalogue._defined["notebook.Gauge"]  # as in a new process
+    for name in ("model", "stream"):
+        with pytest.raises(ValueError, match="class 'notebook.Gauge'. Define or import"):
+            tsadlib.load(tmp_path / name)
+    exec(source, module := {"__name__": "moved"})
+    assert type(tsadlib.load(tmp_path / "model")) is module["Gauge"]
+    assert tsadlib.load(tmp_path / "stream").update(ROWS).tolist() == model.judge(ROWS)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2024-03-31", periods=300, freq="min", tz="Europe/Berlin"),
+        pd.date_range("2024-03-31 00:00+09:00", periods=300, freq="7ns"),
+        pd.date_range("2024", periods=300, freq="s", tz="UTC"),
+        pd.date_range("2024", periods=300).date,
+        pd.timedelta_range(0, periods=300, freq="1500us"),
+        pd.period_range("2000", periods=300, freq="M"),
+        pd.MultiIndex.from_product([["a", "b"], range(150)]),
+        np.arange(300) / 7,
+    ],
+    ids=["zone", "offset", "UTC", "dates", "durations", "periods", "pairs", "numbers"],
+)
+def test_a_stream_keeps_any_kind_of_time(tmp_path, index):
+    model, table = baselines.ZScore().fit(ROWS), pd.DataFrame(ROWS, index, copy=True)
+    table.iloc[np.r_[50:60, 110:130], 0] += 50
+    stream = model.stream()
+    stream.update(table.iloc[:120])
+    stream.save(tmp_path / "stream")
+    resumed = tsadlib.load(tmp_path / "stream")
+    resumed.update(table.iloc[120:])
+    assert resumed.close() == model.detect(table)
+    assert [str(event.start_time) for event in resumed.events] == [
+        str(event.start_time) for event in model.detect(table)
+    ]
+    assert len(resumed.events) == 2
 
 
 def test_missing_files_and_folders(tmp_path):
@@ -118,16 +168,25 @@ def test_missing_files_and_folders(tmp_path):
 
 
 class ZScore(baselines.ZScore):
-    """A user's class, which would open as something else."""
+    """A reader's class with the name of one of ours."""
+
+
+def test_a_readers_class_and_ours_can_share_a_name(tmp_path):
+    for kind in (ZScore, baselines.ZScore):
+        kind().fit(ROWS).save(tmp_path / "model")
+        assert type(tsadlib.load(tmp_path / "model")) is kind
 
 
 def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
-    content, dated = path.read_bytes(), pd.DataFrame(ROWS, columns=pd.date_range("2024", periods=2))
+    content, binned = path.read_bytes(), pd.DataFrame(ROWS, columns=pd.interval_range(0, 2))
     for model, error, message in [
         (baselines.ZScore(), NotFittedError, "not fitted"),
-        (baselines.ZScore().fit(dated), ValueError, "text or numbers"),
-        (ZScore().fit(ROWS), ValueError, "own ZScore"),
-        (Telemanom(**TINY).fit(ROWS).set_params(hidden=5), ValueError, "changed after fit"),
+        (baselines.ZScore().fit(binned), ValueError, "columns_, which holds the type Interval"),
+        (
+            Telemanom(**TINY).fit(ROWS).set_params(hidden=5),
+            ValueError,
+            "hidden changed from 4 to 5",
+        ),
     ]:
         with pytest.raises(error, match=message):
             model.save(path)
