@@ -23,6 +23,8 @@ from tsadlib.training import Schedule, devices, train, windows
 WEIGHT_DECAY = 0.01
 # With ``steps`` set, the SLS and the validation loss are means over at most this many windows.
 SAMPLE = 1024
+# A batch that would take too much memory is trained on in pieces of this many windows.
+PIECE = 64
 # The least usual size of a signal. Constant or identical channels would otherwise give 0.
 SMALLEST = 0.01
 # Our changes to the network; with all of them off it is the paper's.
@@ -236,10 +238,11 @@ class OracleAD(Detector):
             return equations.three_term_loss(window, decoded, matrix, sls, *weights)
 
         def loss(batch: Tensor) -> Tensor:
-            if len(pieces := batch.split(max(at_once, 128))) == 1:
+            if len(batch) <= max(at_once, 2 * PIECE):
                 return losses(batch).mean()
             # Recomputing each piece in the backward pass saves gigabytes at the paper's size.
-            return torch.cat([checkpoint(losses, p, use_reentrant=False) for p in pieces]).mean()
+            pieces = [checkpoint(losses, part, use_reentrant=False) for part in batch.split(PIECE)]
+            return torch.cat(pieces).mean()
 
         def renew_sls() -> None:
             form = fastest(network, at_once)
