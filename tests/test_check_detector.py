@@ -1,8 +1,11 @@
 """check_detector passes a reader's sound method, and names the mistakes that readers make."""
 
 import re
+import sys
 import tracemalloc
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -235,6 +238,12 @@ def test_only_the_broken_lines_are_listed():
     assert isinstance(caught.value.__cause__, ValueError)
 
 
+def test_state_on_self_is_not_also_reported_as_looking_ahead():
+    with pytest.raises(AssertionError, match="not on self") as caught:
+        check_detector(KeepsStateOnSelf())
+    assert re.findall(r"^\d+", str(caught.value), re.MULTILINE) == ["3"]
+
+
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
@@ -266,3 +275,11 @@ def test_a_copy_that_shares_state_with_its_original_is_caught(monkeypatch):
     monkeypatch.setattr(Last, "__deepcopy__", lambda self, _: self, raising=False)
     with pytest.raises(AssertionError, match="a stream has other scores"):
         contract.a_stream_resumes_in_the_middle_of_an_event(Trial(Sound(), 5))
+
+
+def test_the_references_example_keeps_the_contract(monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "book/api/detectors.md").read_text(encoding="utf-8")
+    monkeypatch.setitem(sys.modules, "mymodule", module := ModuleType("mymodule"))
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], vars(module))
+    assert "Surprise keeps all" in capsys.readouterr().out
+    assert "".join(f"{number}. {line}\n" for number, line in contract.LINES.items()) in page

@@ -88,6 +88,9 @@ def check_detector(detector: Detector, *, delay: int = 5) -> str:
         try:
             check(trial)
         except Exception as error:
+            if check is scoring_does_not_change_the_model:  # the other checks compare two calls
+                why = f"{name} breaks a line that the other checks rely on.\n{line}. {LINES[line]}"
+                raise AssertionError(f"{why}\n   - {_why(error)}") from None
             broken.setdefault(line, {})[_why(error)] = error
     if not broken:
         return f"{name} keeps all {len(LINES)} lines of the contract."
@@ -251,14 +254,17 @@ def _same(found: Any, expected: Any, otherwise: str, tolerance: float = 0.0) -> 
 
 
 def _same_events(found: list[Event], expected: list[Event], otherwise: str, within: float) -> None:
-    def told(events: list[Event]) -> list[Any]:
-        return [(e.start, e.stop, e.causes, str(e.start_time), str(e.end_time)) for e in events]
-
-    _require(told(found) == told(expected), f"{otherwise} {told(found)}, not {told(expected)}.")
-    for ours, theirs in zip(found, expected, strict=True):
-        alike = np.isclose(1 + (ours.severity or 0), 1 + (theirs.severity or 0), within, 0)
-        exact = within or ours == theirs
-        _require(alike and exact, f"{otherwise} {ours}, not {theirs}.")
+    _require(len(found) == len(expected), f"{otherwise} {len(found)}, not {len(expected)}.")
+    for one, other in zip(found, expected, strict=True):
+        for name, value in vars(one).items():
+            wanted = getattr(other, name)
+            if name == "severity":
+                alike = np.isclose(1 + value, 1 + wanted, within, 0)
+            elif name == "details":  # they may hold scores, which round
+                alike = within or value == wanted
+            else:
+                alike = str(value) == str(wanted)  # as text, a time shows its zone
+            _require(alike, f"{otherwise} not the same: one has {name} {value}, not {wanted}.")
 
 
 def _refuses(call: Callable[[Any], Any], rows: Any, what: str, words: str) -> None:
@@ -386,7 +392,7 @@ def scoring_does_not_change_the_model(trial: Trial) -> None:
     scores, events = trial.model.decision_function(trial.test), trial.model.detect(trial.test)
     for call in (trial.model.detect, trial.model.decision_function):
         call(5 * trial.test[::-1] + 3)
-    why = "One series changes the scores of the next. Keep state in memory, not on self."
+    why = "Two calls on one series differ. Keep state in memory, not on self; seed any draws."
     _same(trial.model.decision_function(trial.test), scores, why)
     _same_events(trial.model.detect(trial.test), events, "The second time, the events are", 0)
 
@@ -587,6 +593,6 @@ def a_stream_resumes_in_the_middle_of_an_event(trial: Trial) -> None:
         "its copies have run": lambda original: original,
     }
     for way, resume in ways.items():
-        resumed, why = resume(stream), f"After {way}, a stream has other"
-        _same(resumed.update(rest), scores, f"{why} scores.", trial.rounding)
-        _same_events(resumed.close(), events, f"{why} events:", trial.rounding)
+        resumed, why = resume(stream), f"After {way}, a stream has other scores."
+        _same(resumed.update(rest), scores, why, trial.rounding)
+        _same_events(resumed.close(), events, f"After {way}, its events are", trial.rounding)
