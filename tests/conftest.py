@@ -1,9 +1,45 @@
-"""Chromium, for the tests of pages and slides."""
+"""Chromium, for the tests of pages and slides, and the code of the "Build it yourself" chapters."""
 
+import ast
+import re
 import shutil
+from types import ModuleType
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+from tools.notebooks import ROOT
+
+CODE_CELL = re.compile(r"^```\{code-cell\}.*?\n((?::[^\n]*\n)*)(.*?)^```$", re.M | re.S)
+
+
+def is_definition(node):
+    if isinstance(node, ast.Assign):
+        return ast.unparse(node.targets[0]).isupper()
+    return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+
+@pytest.fixture(scope="session")
+def from_scratch():
+    """Give a build chapter's solutions and checks as a module, without running the chapter.
+
+    ``edits`` maps pieces of the solutions to what replaces them, to make a reader's answer.
+    """
+
+    def load(name, edits=None):
+        text = (ROOT / f"book/{name}.md").read_text(encoding="utf-8")
+        steps, solutions = text.split("\n## Solutions\n")
+        for old, new in (edits or {}).items():
+            assert solutions.count(old) == 1, f"the solutions must hold {old!r} once"
+            solutions = solutions.replace(old, new)
+        module = ModuleType(name)
+        for options, code in CODE_CELL.findall(f"{steps}\n{solutions}"):
+            if not re.search(r"^:tags:.*\banswer\b", options, re.M):
+                definitions = list(filter(is_definition, ast.parse(code).body))
+                exec(compile(ast.Module(definitions, []), name, "exec"), vars(module))
+        return module
+
+    return load
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,8 @@ from tsadlib import exercises
 
 KINDS = {"By hand", "Predict, then run", "Extend"}
 CHAPTERS = [source for source in notebooks.sources() if not source.stem.startswith("9")]
+BUILDS = [source for source in CHAPTERS if "_build_" in source.stem]
+LESSONS = [source for source in CHAPTERS if source not in BUILDS]
 every_chapter = pytest.mark.parametrize("source", CHAPTERS, ids=lambda source: source.stem)
 
 
@@ -24,7 +26,7 @@ def exercises_and_solutions(source):
     return re.split(r"^(?=\*\*\d+\. )", asked, flags=re.MULTILINE)[1:], solved
 
 
-@every_chapter
+@pytest.mark.parametrize("source", LESSONS, ids=lambda source: source.stem)
 def test_a_chapter_has_each_kind_of_exercise_and_solves_them_all(source):
     asked, solved = exercises_and_solutions(source)
     titles = [re.match(r"\*\*(\d+)\. (.+?)\.\*\*", text).groups() for text in asked]
@@ -34,6 +36,20 @@ def test_a_chapter_has_each_kind_of_exercise_and_solves_them_all(source):
     assert re.findall(r"^\*\*(\d+)\.\*\*", solved, flags=re.MULTILINE) == numbers
     for number, kind, text in zip(numbers, kinds, asked, strict=True):
         assert kind != "Extend" or f"def check_{number}(" in text, f"{number} has no check"
+
+
+@pytest.mark.parametrize("source", BUILDS, ids=lambda source: source.stem)
+def test_a_build_chapter_checks_and_solves_each_step_without_the_library(source):
+    asked, solved = source.read_text(encoding="utf-8").split("\n## Solutions\n")
+    steps = re.findall(r"^## Step (\d+): ", asked, flags=re.MULTILINE)
+    assert steps
+    assert steps == [str(n + 1) for n in range(len(steps))]
+    assert re.findall(r"^def check_(\d+)\(", asked, flags=re.MULTILINE) == steps
+    assert re.findall(r"^\*\*(\d+)\.\*\*", solved, flags=re.MULTILINE) == steps
+    for cell in notebooks.convert(source).cells:
+        if cell.cell_type == "code" and "check" not in cell.metadata.get("tags", []):
+            for line in re.findall(r"^\s*(?:from|import) tsadlib.*", cell.source, re.MULTILINE):
+                assert re.fullmatch(r"from tsadlib import ((datasets|exercises|plots),? ?)+", line)
 
 
 @every_chapter

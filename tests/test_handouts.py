@@ -118,10 +118,11 @@ def test_a_deck_has_every_figure_and_equation_in_few_words_and_one_file(folder, 
     (path,) = folder.glob(f"slides/{number}_*.html")
     page, *_ = path.read_text(encoding="utf-8").split("<script>")
     assert not re.search(r'(src|href)="(?!data:)', page)
-    lessons = "".join(
-        (notebooks.ROOT / f"book/{chapter.stem}.md").read_text("utf-8").split("## Exercises")[0]
+    texts = [
+        (notebooks.ROOT / f"book/{chapter.stem}.md").read_text("utf-8")
         for chapter in list(PARTS.values())[number - 1]
-    )
+    ]
+    lessons = "".join(re.split("## Exercises|## Solutions", text)[0] for text in texts)
     assert page.count(r"\tag{") == lessons.count(r"\tag{")
     n_figures = lessons.count("\n:alt: ") + lessons.count("plots.slider(")
     assert page.count('<section class="figure">') == n_figures
