@@ -39,6 +39,7 @@ def test_the_published_recipe():
         "distance": "l2",
         "fusion": "product",
         "causes": "structure",
+        "autoregressive": True,
     }
     chosen = {"hidden_size": 64, "heads": 4, "epochs": 20, "smoothing": 1, "persistence": 0}
     off = dict.fromkeys(["residual", "same_start", "forecast_first", "balance", "anneal"], False)
@@ -211,6 +212,7 @@ def test_the_demo(model):
         {"residual": False},
         {"same_start": False},
         {"forecast_first": False},
+        {"autoregressive": True},
         {"clip": None},
     ],
     ids=str,

@@ -45,8 +45,10 @@ def test_a_later_call_carries_on(form):
 
 @pytest.mark.parametrize("layers", [1, 3])
 @pytest.mark.parametrize("batch", [1, 5])
-def test_the_stacked_form_gives_the_plain_results_and_gradients(layers, batch):
-    network, past = OracleNetwork(3, 4, layers, 2, residual=True), torch.randn(batch, 6, 3)
+@pytest.mark.parametrize("autoregressive", [False, True])
+def test_the_stacked_form_gives_the_plain_results_and_gradients(layers, batch, autoregressive):
+    network = OracleNetwork(3, 4, layers, 2, residual=True, autoregressive=autoregressive)
+    past = torch.randn(batch, 6, 3)
     learned, results = [w for w in network.parameters() if w.requires_grad], []
     for form in (stacked(network), network):
         decoded, embeddings = form(past)
@@ -59,6 +61,8 @@ def test_only_large_batches_on_a_cpu_take_the_loop():
     network = OracleNetwork(38, 16, 1, 2)
     assert isinstance(fastest(network, 64).encoder, StackedLSTMs)
     assert fastest(network, 1024) is network
+    feeding_back = OracleNetwork(38, 16, 1, 2, autoregressive=True)
+    assert isinstance(fastest(feeding_back, 1024).decoder, StackedLSTMs)
     assert isinstance(fastest(network.to("meta"), 1024).encoder, StackedLSTMs)
 
 
@@ -87,8 +91,24 @@ def test_equations_3_to_10_against_torch_layers(residual):
     torch.testing.assert_close(network(past), (torch.stack(decoded, 2), embeddings))
 
 
-def test_forecast_first_reverses_the_decoder():
-    network, embeddings = OracleNetwork(3, 4, 2, 2), torch.randn(5, 3, 4)
+def test_the_autoregressive_decoder_is_fed_a_zero_and_then_its_own_outputs():
+    network, embeddings = OracleNetwork(3, 4, 2, 2, autoregressive=True), torch.randn(5, 3, 4)
+    decoded = network.decode(embeddings, 6)
+    fed = torch.cat([torch.zeros(5, 1, 3), decoded[:, :-1]], 1)
+    for i, lstm in enumerate(network.decoder):
+        hidden = torch.stack([embeddings[:, i]] * 2)
+        states = lstm(fed[..., i, None], (hidden, 0 * hidden))[0]
+        expected = states @ network.readout[i, 0] + network.readout_bias[i]
+        torch.testing.assert_close(decoded[..., i], expected)
+    network.autoregressive = False
+    same = torch.isclose(network.decode(embeddings, 6), decoded, atol=1e-6).all(2).all(0)
+    assert same.tolist() == [True] + 5 * [False]
+
+
+@pytest.mark.parametrize("autoregressive", [False, True])
+def test_forecast_first_reverses_the_decoder(autoregressive):
+    network = OracleNetwork(3, 4, 2, 2, autoregressive=autoregressive)
+    embeddings = torch.randn(5, 3, 4)
     oldest_first = network.decode(embeddings, 6)
     torch.testing.assert_close(network.forecast(embeddings, 6), oldest_first[:, -1])
     network.forecast_first = True
@@ -105,7 +125,7 @@ def test_same_start_treats_equal_channels_alike(same_start):
 
 @pytest.mark.parametrize("distance", ["l2", "l1", "cosine"])
 def test_no_tensor_is_made_on_the_wrong_device(distance):
-    network = OracleNetwork(3, 4, 2, 2, residual=True).to("meta")
+    network = OracleNetwork(3, 4, 2, 2, residual=True, autoregressive=True).to("meta")
     window = torch.empty(5, 6, 3, device="meta")
     decoded, embeddings = stacked(network)(window[:, :-1])
     matrix = dissimilarity(embeddings, distance)

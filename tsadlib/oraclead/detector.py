@@ -27,8 +27,8 @@ SAMPLE = 1024
 PIECE = 64
 # The least usual size of a signal. Constant or identical channels would otherwise give 0.
 SMALLEST = 0.01
-# Our changes to the network; with all of them off it is the paper's.
-SWITCHES = ("residual", "same_start", "forecast_first")
+# The network's switches, as the paper has them.
+SWITCHES = {"residual": False, "same_start": False, "forecast_first": False, "autoregressive": True}
 
 
 class OracleAD(Detector):
@@ -37,7 +37,7 @@ class OracleAD(Detector):
     Each of two or more channels has an LSTM encoder and decoder of its own. The distances between
     their embeddings, averaged over normal windows, are the stable latent structure (SLS).
 
-    The defaults depart from :meth:`paper`. A smaller network, with the three switches below, trains
+    The defaults depart from :meth:`paper`. A smaller network, with the four switches below, trains
     on a short schedule. The two scores are balanced and added rather than multiplied, then
     averaged over time. Causes draw on both signals.
 
@@ -54,6 +54,9 @@ class OracleAD(Detector):
         embeddings that are alike. Each still learns its own.
     forecast_first : bool
         Decode the window newest row first, so that the forecast takes one step.
+    autoregressive : bool
+        Feed the decoder a zero and then its own outputs, as in :meth:`paper`, or only zeros. With
+        ``forecast_first`` the forecast comes before any output is fed back.
     distance : {"l2", "l1", "cosine"}
         Between two embeddings. "l1" needs ``hidden_size`` times the memory of the others.
     reconstruction_weight, structure_weight : float
@@ -109,6 +112,7 @@ class OracleAD(Detector):
         residual: bool = True,
         same_start: bool = True,
         forecast_first: bool = True,
+        autoregressive: bool = False,
         distance: str = "l2",
         reconstruction_weight: float = 0.1,
         structure_weight: float = 3.0,
@@ -136,6 +140,7 @@ class OracleAD(Detector):
         self.residual = residual
         self.same_start = same_start
         self.forecast_first = forecast_first
+        self.autoregressive = autoregressive
         self.distance = distance
         self.reconstruction_weight = reconstruction_weight
         self.structure_weight = structure_weight
@@ -170,12 +175,11 @@ class OracleAD(Detector):
         64
         """
         network = {"hidden_size": 64, "layers": 2, "heads": 4}
-        literal = dict.fromkeys(SWITCHES, False)
         epochs = {"epochs": 20, "steps": None, "batch_size": 1024, "patience": None}
         rate = {"learning_rate": 5e-4, "anneal": False, "clip": None}
         score = {"fusion": "product", "balance": False, "causes": "structure"}
         unsmoothed = {"persistence": 0.0, "smoothing": 1, "sensitivity": 1.0}
-        settings: dict[str, Any] = network | literal | epochs | rate | score | unsmoothed
+        settings: dict[str, Any] = network | SWITCHES | epochs | rate | score | unsmoothed
         return cls(**settings | overrides)
 
     @classmethod

@@ -30,10 +30,12 @@ class OracleNetwork(nn.Module):
         residual: bool = False,
         same_start: bool = False,
         forecast_first: bool = False,
+        autoregressive: bool = False,
     ) -> None:
         super().__init__()
         size, head = hidden_size, hidden_size // heads
         self.layers, self.residual, self.forecast_first = layers, residual, forecast_first
+        self.autoregressive = autoregressive
         self.encoder = ChannelLSTMs(n_channels, size, layers)
         # Equation 4's bias is left out: it cancels in the softmax.
         self.pool = uniform(size, fan_in=size)
@@ -72,9 +74,20 @@ class OracleNetwork(nn.Module):
         """Map ``(B, D, H)`` to ``(B, W, D)``, whose last row is the forecast (equations 9, 10)."""
         batch, n_channels, _ = embeddings.shape
         hidden = embeddings.transpose(0, 1).expand(self.layers, -1, -1, -1)
-        nothing = embeddings.new_zeros(batch, window, n_channels)
-        states, _ = self.decoder(nothing, (hidden, torch.zeros_like(hidden)))
-        decoded = ((states * self.readout).sum(-1) + self.readout_bias).mT
+        carried, zeros = (hidden, torch.zeros_like(hidden)), embeddings.new_zeros
+
+        def advance(inputs: Tensor, carried: Carried) -> tuple[Tensor, Carried]:
+            states, carried = self.decoder(inputs, carried)
+            return ((states * self.readout).sum(-1) + self.readout_bias).mT, carried
+
+        if self.autoregressive:  # fed a zero, and from then on its own last output
+            row, rows = zeros(batch, 1, n_channels), []
+            for _ in range(window):
+                row, carried = advance(row, carried)
+                rows.append(row)
+            decoded = torch.cat(rows, 1)
+        else:  # fed zeros throughout
+            decoded, _ = advance(zeros(batch, window, n_channels), carried)
         return decoded.flip(1) if self.forecast_first else decoded
 
     def forecast(self, embeddings: Tensor, window: int) -> Tensor:

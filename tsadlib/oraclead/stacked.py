@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tsadlib.oraclead.network import Carried, ChannelLSTMs, OracleNetwork
-from tsadlib.training.stacked import lstm_step
+from tsadlib.training.stacked import lstm_step, stack_lstms
 
 # On a CPU the loop is faster from this many multiplications in one channel's step, for each of the
 # first few channels: a short loop has few calls to save.
@@ -17,11 +17,7 @@ class StackedLSTMs:
     """Stands in for a ``ChannelLSTMs``. Gradients flow back to that one's weights."""
 
     def __init__(self, lstms: ChannelLSTMs) -> None:
-        self.layers = []
-        for layer in zip(*(lstm.all_weights for lstm in lstms), strict=True):
-            from_input, from_hidden, bias, second_bias = map(torch.stack, zip(*layer, strict=True))
-            weights = torch.cat([from_input.mT, from_hidden.mT], 1)  # (D, inputs + H, 4 H)
-            self.layers.append((weights, (bias + second_bias)[:, None]))
+        self.layers = stack_lstms(lstms)
 
     def __call__(self, series: Tensor, carried: Carried) -> tuple[Tensor, Carried]:
         steps = list(series.permute(1, 2, 0)[..., None].unbind())  # each (D, B, 1)
@@ -44,7 +40,8 @@ def stacking_pays(network: OracleNetwork, n_windows: int) -> bool:
     """Say whether a batch of this size is faster stacked."""
     n_channels, _, size = network.readout.shape
     large = 4 * size**2 * n_windows >= LARGE_STEP * min(n_channels, FEW_CHANNELS)
-    return not (large and network.readout.is_cpu)
+    # An autoregressive decoder would call each nn.LSTM once for every step.
+    return network.autoregressive or not (large and network.readout.is_cpu)
 
 
 def fastest(network: OracleNetwork, n_windows: int) -> OracleNetwork:

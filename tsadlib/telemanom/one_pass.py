@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tsadlib.training.stacked import lstm_step
+from tsadlib.training.stacked import lstm_step, stack_lstms
 
 FEW_ROWS = 32  # beyond this, a CPU runs each channel's own LSTM faster than all of them stacked
 
@@ -18,15 +18,11 @@ class StackedForecasters:
     """The weights of ``D`` trained forecasters, stacked so that one product serves them all."""
 
     def __init__(self, networks: Sequence[Any]) -> None:
-        def stack(name: str) -> Tensor:
-            return torch.stack([network.get_parameter(name).detach() for network in networks])
-
-        self.layers = []
-        for n in range(networks[0].lstm.num_layers):
-            weights = torch.cat([stack(f"lstm.weight_ih_l{n}"), stack(f"lstm.weight_hh_l{n}")], 2)
-            biases = stack(f"lstm.bias_ih_l{n}") + stack(f"lstm.bias_hh_l{n}")
-            self.layers.append((weights.mT.contiguous(), biases[:, None]))
-        self.output = stack("output.bias")[:, None, :1], stack("output.weight")[:, :1].mT
+        with torch.no_grad():
+            self.layers = stack_lstms(network.lstm for network in networks)
+            bias = torch.stack([network.output.bias[:1] for network in networks])
+            weights = torch.stack([network.output.weight[:1] for network in networks])
+        self.output = bias[:, None], weights.mT
 
     def step(self, inputs: Tensor, state: Tensor) -> Tensor:
         """Read one row, ``(D, m)``, update the state, and forecast the next row, ``(D,)``."""

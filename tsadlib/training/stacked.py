@@ -1,7 +1,23 @@
 """One step of ``D`` separate LSTMs at once: with stacked weights, one product serves all."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import torch
 from torch import Tensor
+
+
+def stack_lstms(lstms: Iterable[Any]) -> list[tuple[Tensor, Tensor]]:
+    """Return each layer's ``weights`` and ``biases`` for :func:`lstm_step`, from ``D`` ``nn.LSTM``.
+
+    Gradients flow back to the LSTMs' own weights.
+    """
+    layers = []
+    for layer in zip(*(lstm.all_weights for lstm in lstms), strict=True):
+        from_input, from_hidden, bias, second_bias = map(torch.stack, zip(*layer, strict=True))
+        weights = torch.cat([from_input.mT, from_hidden.mT], 1)
+        layers.append((weights, (bias + second_bias)[:, None]))
+    return layers
 
 
 def lstm_step(
