@@ -13,7 +13,7 @@ from scipy import sparse
 import tsadlib
 from tsadlib.events import runs
 from tsadlib.inputs import as_table
-from tsadlib.scaling import Scaler
+from tsadlib.preparation.scaling import Scaler
 from tsadlib.settings import check_number
 from tsadlib.smoothing import Smoother
 

@@ -1,14 +1,10 @@
 """Simple detectors that a neural one has to beat. Each scores a row by itself, with no window.
 
-They keep the same contract as the methods, and share two settings with them.
-
-smoothing : float
-    The span in rows of an EWMA over the scores; 1 is none. Smoothing helps most scores, so
-    smooth both sides of a comparison.
-sensitivity : float, default 1
-    2 halves the gap between a typical score and the alarm level; see :mod:`tsadlib.alarms`.
+They keep the same contract as the methods, and have the same layer around them, with the settings
+of :class:`tsadlib.Detector`. Smoothing helps most scores, so smooth both sides of a comparison.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +12,11 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
-from tsadlib.alarms import Calibration
 from tsadlib.catalogue import BASELINES
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
 from tsadlib.mahalanobis import Gaussian
-from tsadlib.scaling import Scaler
+from tsadlib.preparation.scaling import Scaler
 from tsadlib.settings import check_number
 from tsadlib.steps import Scored, Training
 
@@ -38,8 +33,8 @@ class RandomScore(Detector):
     Parameters
     ----------
     random_state : int or None
-    smoothing, sensitivity : float
-        See :mod:`tsadlib.baselines`.
+    smoothing, sensitivity, preparation, checks
+        See :class:`tsadlib.Detector`.
 
     Examples
     --------
@@ -49,9 +44,17 @@ class RandomScore(Detector):
     """
 
     def __init__(
-        self, *, random_state: int | None = None, smoothing: float = 1, sensitivity: float = 1.0
+        self,
+        *,
+        random_state: int | None = None,
+        smoothing: float = 1,
+        sensitivity: float = 1.0,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
     ) -> None:
-        super().__init__(smoothing=smoothing, sensitivity=sensitivity)
+        super().__init__(
+            smoothing=smoothing, sensitivity=sensitivity, preparation=preparation, checks=checks
+        )
         self.random_state = random_state
 
     def check_settings(self, n_channels: int) -> None:
@@ -90,7 +93,7 @@ class OutOfLimits(Detector):
     def calibrate(self, scored: Scored) -> None:
         super().calibrate(scored)
         typical, gap = self.calibration_.typical, self.calibration_.gap
-        self.calibration_ = Calibration(typical, max(gap, 1 - typical))
+        self.calibration_ = replace(self.calibration_, gap=max(gap, 1 - typical))
 
     def score_rows(self, rows: Array, memory: Any) -> Scored:
         return Scored(np.abs(rows).max(axis=1), np.abs(rows))
@@ -123,8 +126,8 @@ class Mahalanobis(Detector):
     shrinkage : float or None
         From 0 (trust the measured covariance) to 1 (ignore it). None is Ledoit and Wolf's
         estimate.
-    smoothing, sensitivity : float
-        See :mod:`tsadlib.baselines`.
+    smoothing, sensitivity, preparation, checks
+        See :class:`tsadlib.Detector`.
 
     Examples
     --------
@@ -135,9 +138,17 @@ class Mahalanobis(Detector):
     """
 
     def __init__(
-        self, *, shrinkage: float | None = 0.3, smoothing: float = 10, sensitivity: float = 1.0
+        self,
+        *,
+        shrinkage: float | None = 0.3,
+        smoothing: float = 10,
+        sensitivity: float = 1.0,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
     ) -> None:
-        super().__init__(smoothing=smoothing, sensitivity=sensitivity)
+        super().__init__(
+            smoothing=smoothing, sensitivity=sensitivity, preparation=preparation, checks=checks
+        )
         self.shrinkage = shrinkage
 
     def check_settings(self, n_channels: int) -> None:
@@ -161,8 +172,8 @@ class PCAError(Detector):
     ----------
     variance : float
         The fewest components that explain this share of the variance are kept, but never all.
-    smoothing, sensitivity : float
-        See :mod:`tsadlib.baselines`.
+    smoothing, sensitivity, preparation, checks
+        See :class:`tsadlib.Detector`.
 
     Examples
     --------
@@ -172,9 +183,17 @@ class PCAError(Detector):
     """
 
     def __init__(
-        self, *, variance: float = 0.9, smoothing: float = 1, sensitivity: float = 1.0
+        self,
+        *,
+        variance: float = 0.9,
+        smoothing: float = 1,
+        sensitivity: float = 1.0,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
     ) -> None:
-        super().__init__(smoothing=smoothing, sensitivity=sensitivity)
+        super().__init__(
+            smoothing=smoothing, sensitivity=sensitivity, preparation=preparation, checks=checks
+        )
         self.variance = variance
 
     def check_settings(self, n_channels: int) -> None:

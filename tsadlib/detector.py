@@ -1,18 +1,22 @@
 """The base of every detector: the calls that users make, and the hooks that a method fills in."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from dataclasses import fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from tsadlib import saving
-from tsadlib.alarms import Calibration, DriftingAlarm, DriftingLevel
+from tsadlib.alarms.calibration import PLAIN_SPREAD, STRICT_SPREAD, Calibration, hold_out
+from tsadlib.alarms.checks import SensorChecks
+from tsadlib.alarms.levels import DriftingLevel, ScoreAlarm
 from tsadlib.catalogue import State, find
 from tsadlib.events import Event, event_rows
 from tsadlib.inputs import (
@@ -22,16 +26,17 @@ from tsadlib.inputs import (
     as_table,
     match_columns,
     match_commands,
-    usual_step,
 )
-from tsadlib.scaling import Scaler
-from tsadlib.settings import check_number
+from tsadlib.preparation.cleaning import BRIEF, Cleaned
+from tsadlib.preparation.scaling import Scaler
+from tsadlib.preparation.treatments import asked_treatments
+from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
-from tsadlib.steps import AlarmRule, Evidence, Scored, Training, chunks
+from tsadlib.steps import AlarmRule, Evidence, Scored, Training, chunks, with_history
 from tsadlib.stream import Scorer, Stream, checked_scores
 from tsadlib.threads import one_thread
 
-HELD_OUT_SHARE = 0.2
+SHORTEST_SECTION = 160  # rows, of which a fifth is held out
 LARGEST_EXPLANATION = 2**31  # bytes
 
 
@@ -61,6 +66,15 @@ class Detector(State, BaseEstimator, ABC):
         The span, in rows, of an EWMA over the scores; 1 is none.
     sensitivity : float
         Higher gives more alarms: 2 halves the gap between a typical score and the alarm level.
+        It does the same for the sensor checks.
+    preparation : bool or dict
+        Before the method, set aside faults in the training rows, and take counters, seasons and
+        trends out of the readings. False gives the method's bare score. A dict overrules the
+        choice for some columns: ``{"energy": "counter"}``, or ``"season"``, ``"trend"``, several
+        joined by ``"+"``, or ``"plain"`` to leave a column exactly as it is.
+    checks : bool
+        After the method, check each sensor by itself, let the levels learn, and join the alarms of
+        one fault. False leaves the score's runs above a fixed level. See :mod:`tsadlib.alarms`.
 
     Attributes
     ----------
@@ -71,6 +85,10 @@ class Detector(State, BaseEstimator, ABC):
         The column names in training, if it was on a DataFrame.
     interval_ : float or None
         The usual seconds from one training row to the next, if they had times.
+    treatments_ : dict
+        What the preparation decided for each column, such as ``"counter + daily season"``.
+    set_aside_ : list of Event
+        The training rows that were taken for faults and taught nothing, with their columns.
     scaler_ : Scaler
     baseline_ : Detector or None
         A simple detector fitted to the same rows, which a report sets beside this one.
@@ -104,10 +122,26 @@ class Detector(State, BaseEstimator, ABC):
     # For a subclass whose constructor leaves them out.
     smoothing: float = 1
     sensitivity: float = 1.0
+    preparation: bool | dict[Any, str] = True
+    checks: bool = True
 
-    def __init__(self, *, smoothing: float = 1, sensitivity: float = 1.0) -> None:
+    def __init__(
+        self,
+        *,
+        smoothing: float = 1,
+        sensitivity: float = 1.0,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
+    ) -> None:
         self.smoothing = smoothing
         self.sensitivity = sensitivity
+        self.preparation = preparation
+        self.checks = checks
+
+    @property
+    def treatments_(self) -> dict[Any, str]:
+        columns = self.columns_ or range(self.n_features_in_)
+        return {name: self.preparation_.describe(i) for i, name in enumerate(columns)}
 
     # What users call
 
@@ -117,10 +151,16 @@ class Detector(State, BaseEstimator, ABC):
         self.check_size(*table.values.shape)
         flags = self._commands(commands, table)
         # Training a copy leaves this model as it was if training fails or is interrupted.
-        learner = clone(self)._learn_from(table, flags)
+        with one_thread():
+            cleaned = self._clean(table)
+            learner = clone(self)._learn_from(table, flags, cleaned)
+            if self.checks:
+                learner.checks_ = SensorChecks.fit(cleaned)
         simple = find("OutOfLimits" if type(self) is find("Mahalanobis") else "Mahalanobis")()
         if len(table.values) >= simple.rows_needed():
-            learner.baseline_ = simple._learn_from(table, match_commands(None, table))
+            # It gets no sensor checks, which would only agree with this model's.
+            simple.set_params(preparation=self.preparation)
+            learner.baseline_ = simple._learn_from(table, match_commands(None, table), cleaned)
 
         for name in list(vars(self)):
             if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
@@ -184,7 +224,7 @@ class Detector(State, BaseEstimator, ABC):
         start, stop, stride = row.indices(n_rows)
         if stride != 1 or start >= stop:
             raise ValueError(f"row must be one or more consecutive rows of {n_rows}, not {row}.")
-        rows = self.prepare(table.values[:stop], flags.values[:stop])
+        rows, expected = self.prepare(table, flags, stop)
         with one_thread():
             if stop - start > 1000:
                 self._check_room(self.explain_rows(rows[: start + 1], start), stop - start)
@@ -192,7 +232,11 @@ class Detector(State, BaseEstimator, ABC):
         arrays = {}
         for part in fields(seen):
             values = getattr(seen, part.name)
-            values = self.scaler_.restore(values) if part.metadata.get("units") else values
+            if part.metadata.get("units"):
+                # A field of three axes holds, for each row, the window that ends with it.
+                length = values.shape[1] if values.ndim == 3 else 1
+                around = sliding_window_view(with_history(expected, start, length - 1), length, 0)
+                values = self.scaler_.restore(values) + around.mT.reshape(values.shape)
             for axis in part.metadata.get("axes", ()):
                 values = values.take(self.callers_order(X), axis)
             arrays[part.name] = values[0] if single else values
@@ -233,7 +277,7 @@ class Detector(State, BaseEstimator, ABC):
 
     def rows_needed(self) -> int:
         """Return the fewest rows that the method can train on."""
-        return 200  # with fewer, the held-out fifth is too short to set an alarm level on
+        return 100  # with fewer, the held-out fifth is too short to set an alarm level on
 
     def make_scaler(self, values: Array) -> Scaler:
         """Return the scaling that the method wants; by default to mean 0 and deviation 1."""
@@ -252,11 +296,12 @@ class Detector(State, BaseEstimator, ABC):
         self.typical_score_ = float(np.median(scored.scores))
         self.typical_channel_scores_ = np.median(scored.channel_scores, axis=0)
         smoothed = Smoother(self.smoothing, self.typical_score_)(scored.scores)
-        self.calibration_ = Calibration.of(smoothed, self.smoothing)
+        spread = STRICT_SPREAD if self.checks else PLAIN_SPREAD
+        self.calibration_ = Calibration.of(smoothed, self.smoothing, spread)
 
     def new_alarm(self) -> AlarmRule:
         """Return the rule that judges a new series' scores."""
-        return DriftingAlarm(DriftingLevel(self.calibration_, self.sensitivity))
+        return ScoreAlarm(DriftingLevel(self.calibration_, self.sensitivity, adapts=self.checks))
 
     def explain_rows(self, rows: Array, start: int) -> Evidence:
         """Explain ``rows[start:]``; ``rows`` are scaled, and begin with the series."""
@@ -299,6 +344,15 @@ class Detector(State, BaseEstimator, ABC):
         table = match_columns(as_table(X), self.columns_, self.n_features_in_)
         if commands is None and self.n_commands_:
             raise ValueError("This model was trained with commands: pass commands= here too.")
+        if (
+            self.preparation_.needs_times()
+            and len(table.values)
+            and as_seconds(table.index) is None
+        ):
+            raise ValueError(
+                "X needs times in its index, as in training: a channel has both a trend and a "
+                "season, so its readings cannot tell where in the season they are."
+            )
         flags = self._commands(commands, table)
         return table, match_columns(flags, self.command_names_, self.n_commands_, "commands")
 
@@ -313,9 +367,17 @@ class Detector(State, BaseEstimator, ABC):
             )
         return table, flags
 
-    def prepare(self, values: Array, flags: Array) -> Array:
-        """Scale checked rows, with any commands as the last columns."""
-        scaled = self.scaler_(values)
+    def prepare(self, table: Table, flags: Table, stop: int | None = None) -> tuple[Array, Array]:
+        """Return a checked series as the method sees it, and what was taken from its readings."""
+        readings = table.values[:stop]
+        departures = deepcopy(self.preparation_).departures(readings, table.index, slice(stop))
+        return self.scale(departures, flags.values[:stop]), np.subtract(
+            readings, departures, dtype=float
+        )
+
+    def scale(self, departures: Array, flags: Array) -> Array:
+        """Remove the units, and add any commands as the last columns."""
+        scaled = self.scaler_(departures)
         return np.hstack([scaled, self.command_scaler_(flags)]) if self.n_commands_ else scaled
 
     def callers_order(self, X: Any) -> list[int]:
@@ -330,21 +392,39 @@ class Detector(State, BaseEstimator, ABC):
             raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
         return match_commands(commands, table)
 
-    def _learn_from(self, table: Table, flags: Table) -> Self:
-        """Check nothing, and learn everything: the scales, the method, and the alarm level."""
+    def _clean(self, table: Table) -> Cleaned:
+        columns = table.names or range(table.values.shape[1])
+        asked, seconds = asked_treatments(self.preparation, columns), as_seconds(table.index)
+        cleaned = Cleaned.of(table.values, seconds, asked)
+        for i, words in asked.items():
+            if "season" in words and "season" not in cleaned.preparation.describe(i):
+                raise ValueError(
+                    f"Column {columns[i]!r} cannot have a season: that takes two days, weeks or "
+                    "years of training rows, with four or more rows in each."
+                )
+        return cleaned
+
+    def _learn_from(self, table: Table, flags: Table, cleaned: Cleaned) -> Self:
+        """Learn the scales, the method, and the level of its score."""
         self._fitted_with = self.get_params(deep=False)
-        n_rows, self.n_features_in_ = table.values.shape
-        self.columns_, self.command_names_ = table.names, flags.names
-        self.n_commands_, self.warmup_ = flags.values.shape[1], 0
-        seconds = as_seconds(table.index)
-        self.interval_ = None if seconds is None else usual_step(seconds)
+        self.n_features_in_, self.columns_ = table.values.shape[1], table.names
+        self.n_commands_, self.command_names_ = flags.values.shape[1], flags.names
+        self.preparation_, self.interval_ = cleaned.preparation, cleaned.preparation.interval
+        names = table.names or range(self.n_features_in_)
+        self.set_aside_ = [
+            replace(event, causes=[names[i] for i in event.causes]) for event in cleaned.set_aside
+        ]
+        self.warmup_ = 0
         self.baseline_: Detector | None = None
-        self.scaler_ = self.make_scaler(table.values)
+        self.checks_: SensorChecks | None = None
+        self.scaler_ = self.make_scaler(cleaned.departures)
         if self.takes_commands:
             # A command that never changed in training has taught nothing, so it is held at 0.
             self.command_scaler_ = replace(Scaler.min_max(flags.values), flat_step=0.0)
-        held_out = np.arange(n_rows) >= n_rows - round(HELD_OUT_SHARE * n_rows)
-        data = Training(self.prepare(table.values, flags.values), held_out)
+        rows = self.scale(cleaned.departures, flags.values)
+        long = [event for event in cleaned.set_aside if event.stop - event.start > BRIEF]
+        usable, least = event_rows(long, len(rows)) == 0, max(self.rows_needed(), SHORTEST_SECTION)
+        data = Training(rows, hold_out(rows[:, : self.n_features_in_], usable, least), usable)
         with one_thread():
             scored = self.learn(data)
             if self.calibrated:
@@ -365,6 +445,7 @@ class Detector(State, BaseEstimator, ABC):
     def _check_all_settings(self, n_channels: int) -> None:
         check_number("smoothing", self.smoothing, 1)
         check_number("sensitivity", self.sensitivity, 0.01, 100)
+        check_choice("checks", self.checks, True, False)
         self.check_settings(n_channels)
 
     def _check_room(self, one_row: Evidence, n_rows: int) -> None:

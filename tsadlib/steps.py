@@ -19,9 +19,12 @@ class Training:
     Attributes
     ----------
     rows : ndarray of shape (T, D)
-        Scaled rows in order of time, with any commands as the last columns.
+        Prepared and scaled rows in order of time, with any commands as the last columns.
     held_out : ndarray of shape (T,)
-        True on the rows that will set the alarm level, so must not be fitted to.
+        True on the rows that will set the alarm level, so must not be fitted to. They are a
+        fifth of the rows, in up to ten stretches.
+    usable : ndarray of shape (T,)
+        False where an earlier fault was set aside. Those rows serve only as history.
 
     Examples
     --------
@@ -32,6 +35,7 @@ class Training:
 
     rows: Array
     held_out: NDArray[np.bool_]
+    usable: NDArray[np.bool_] | bool = True
 
     @property
     def fitting(self) -> Array:
@@ -43,12 +47,12 @@ class Training:
 
         Each has ``before`` rows to look back on, and is followed by ``after`` more of its kind.
         """
-        stretches = runs(self.held_out == held_out)
+        stretches = runs((self.held_out == held_out) & self.usable)
         return np.concatenate([np.arange(max(a, before), b - after) for a, b in stretches])
 
     def held_out_stretches(self, before: int) -> Iterator[Array]:
         """Yield each stretch of held-out rows, with the ``before`` rows that precede it."""
-        for start, stop in runs(self.held_out):
+        for start, stop in runs(self.held_out & self.usable):
             if stop > before:
                 yield self.rows[max(start - before, 0) : stop]
 
@@ -121,15 +125,14 @@ def per_channel(*axes: int, units: bool = False) -> dict[str, Any]:
 class AlarmRule(Protocol):
     """Turns scores into events. It is given the rows after the warm-up and counts them from 0."""
 
-    @property
-    def events(self) -> list[Event]:
-        """The events that are over. The stream empties this list."""
-
     def update(self, scored: Scored) -> Array:
         """Take the next rows, one or more; return the alarm levels of the rows now decided."""
 
+    def take(self) -> list[Event]:
+        """Hand over the events that are over."""
+
     def unfinished(self) -> list[Event]:
-        """Return the events that have begun, but are not yet in ``events``."""
+        """Return the events that have begun, and are not over."""
 
     def close(self) -> Array:
         """End the series: finish any open event and return the remaining levels."""

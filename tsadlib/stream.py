@@ -3,8 +3,9 @@
 A batch call is one update of a fresh stream. All that is remembered on the way is plain data.
 """
 
+from bisect import insort
 from collections.abc import Iterator
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
@@ -12,11 +13,15 @@ from typing import Any
 import numpy as np
 
 from tsadlib import saving
+from tsadlib.alarms.checks import SensorChecks
+from tsadlib.alarms.joining import Alarms
+from tsadlib.alarms.levels import JOIN
 from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array, Table, as_rows, match_columns
+from tsadlib.preparation.treatments import Preparation
 from tsadlib.smoothing import Smoother
-from tsadlib.steps import AlarmRule, Context, Scored, chunks
+from tsadlib.steps import Context, Scored, chunks
 from tsadlib.threads import one_thread
 
 
@@ -24,6 +29,7 @@ from tsadlib.threads import one_thread
 class Scorer(State):
     """The first half of the road, from checked rows to scores. A method never sees its warm-up."""
 
+    preparation: Preparation
     context: Context
     memory: Any
     smoothers: list[Smoother]  # of the score, and of the channels' parts in it
@@ -34,18 +40,26 @@ class Scorer(State):
         """Begin a series."""
         starts = (model.typical_score_, model.typical_channel_scores_) if model.calibrated else ()
         smoothers = [Smoother(model.smoothing, start) for start in starts]
-        return cls(Context(model.warmup_), model.new_memory(), smoothers)
+        return cls(
+            deepcopy(model.preparation_), Context(model.warmup_), model.new_memory(), smoothers
+        )
 
-    def run(self, model: Any, table: Table, flags: Table) -> Iterator[tuple[slice, Scored]]:
+    def run(
+        self, model: Any, table: Table, flags: Table, checks: SensorChecks | None = None
+    ) -> Iterator[tuple[slice, Scored]]:
         """Yield the table's rows that are past the warm-up, a chunk at a time, and their scores."""
         for chunk in chunks(len(table.values)):
-            rows = self.context(model.prepare(table.values[chunk], flags.values[chunk]))
-            too_early = max(model.warmup_ - self.n_rows, 0)
-            self.n_rows += chunk.stop - chunk.start
-            if chunk.start + too_early < chunk.stop:
-                with one_thread():
-                    scored = checked_scores(model, rows[too_early:], self.memory)
-                yield slice(chunk.start + too_early, chunk.stop), self._smooth(scored)
+            readings, too_early = table.values[chunk], max(model.warmup_ - self.n_rows, 0)
+            with one_thread():
+                departures = self.preparation.departures(readings, table.index, chunk)
+                if checks is not None:
+                    checks.update(departures, readings, too_early)
+                rows = self.context(model.scale(departures, flags.values[chunk]))
+                self.n_rows += len(readings)
+                if too_early >= len(readings):
+                    continue
+                scored = checked_scores(model, rows[too_early:], self.memory)
+            yield slice(chunk.start + too_early, chunk.stop), self._smooth(scored)
 
     def _smooth(self, scored: Scored) -> Scored:
         if not self.smoothers:
@@ -84,8 +98,8 @@ class Stream(State):
     Attributes
     ----------
     events : list of Event
-        The events that are over and final. Rows count from the stream's first. The list is the
-        caller's to clear.
+        The events that are over and final, in order of their start. Rows count from the stream's
+        first. The list is the caller's to clear.
     n_rows : int
         Rows taken so far.
 
@@ -95,14 +109,14 @@ class Stream(State):
     >>> stream = baselines.ZScore().fit(np.tile([-1.0, 1.0], 100)).stream()
     >>> stream.update([1.0, 9.0]).tolist(), len(stream.ongoing), len(stream.events)
     ([1.0, 9.0], 1, 0)
-    >>> stream.update(-1.0).tolist(), len(stream.ongoing), len(stream.events)
-    ([1.0], 0, 1)
+    >>> scores = stream.update(np.tile([-1.0, 1.0], 50))
+    >>> len(stream.ongoing), len(stream.events)
+    (0, 1)
     """
 
     model: Any
     scorer: Scorer = field(init=False)
-    rule: AlarmRule = field(init=False)
-    n_decided: int = field(init=False)  # rows whose alarm level is known
+    alarms: Alarms = field(init=False)
     events: list[Event] = field(init=False, default_factory=list)
     names: list[Any] | None = field(init=False, default=None)
     times: dict[int, Any] = field(init=False, default_factory=dict)  # of rows that events may need
@@ -110,8 +124,9 @@ class Stream(State):
 
     def __post_init__(self) -> None:
         self.model = model = copy(self.model)  # so that a refit does not disturb the stream
-        self.scorer, self.rule = Scorer.start(model), model.new_alarm()
-        self.n_decided = model.warmup_
+        self.scorer = Scorer.start(model)
+        checks = model.checks_ and deepcopy(model.checks_).start(model.sensitivity)
+        self.alarms = Alarms(model.new_alarm(), checks, JOIN * model.checks)
 
     @property
     def n_rows(self) -> int:
@@ -120,7 +135,7 @@ class Stream(State):
     @property
     def ongoing(self) -> list[Event]:
         """The events that have begun and are not final. Act on these. They may grow or merge."""
-        return [self._tell(event) for event in self.rule.unfinished()]
+        return [self._tell(event) for event in self.alarms.ongoing()]
 
     def update(self, X: Any, *, commands: Any = None) -> Array:
         """Take the next rows, and return their scores. Rows that are refused change nothing.
@@ -150,27 +165,27 @@ class Stream(State):
     def advance(self, table: Table, flags: Table, last: bool = False) -> tuple[Array, Array]:
         """Take checked rows down the road; return their scores, and the levels now decided."""
         self.names = table.names or self.names
-        scores, levels = np.zeros(len(table.values)), [np.empty(0)]
-        for rows, scored in self.scorer.run(self.model, table, flags):
+        scores, levels, over = np.zeros(len(table.values)), [np.empty(0)], []
+        for rows, scored in self.scorer.run(self.model, table, flags, self.alarms.checks):
             scores[rows] = scored.scores
-            levels.append(self.rule.update(scored))
+            levels.append(self.alarms.update(scored))
+            over += self.alarms.take(last=False)
         if last:
             self.closed = True
-            levels.append(self.rule.close())
-        self.n_decided += sum(map(len, levels))
+            levels.append(self.alarms.rule.close())
+            over += self.alarms.take(last=True)
         if table.index is not None or self.times:
-            self._keep_times(table)
-        self.events += map(self._tell, self.rule.events)
-        self.rule.events.clear()
+            self._keep_times(table, over + self.alarms.unfinished())
+        for event in over:
+            insort(self.events, self._tell(event), key=lambda event: event.start)
         return scores, np.concatenate(levels)
 
-    def _keep_times(self, table: Table) -> None:
+    def _keep_times(self, table: Table, events: list[Event]) -> None:
         """Remember the times of the rows at which an event starts or ends, or still may."""
         first, warmup = self.n_rows - len(table.values), self.model.warmup_
-        events = [*self.rule.events, *self.rule.unfinished()]
         edges = [warmup + row for event in events for row in (event.start, event.stop - 1)]
         known, self.times = self.times, {}
-        for row in (*edges, *range(self.n_decided, self.n_rows)):
+        for row in (*edges, *range(warmup + self.alarms.n_decided, self.n_rows)):
             if row in known:
                 self.times[row] = known[row]
             elif row >= first and table.index is not None:

@@ -37,7 +37,7 @@ def is_small(network: Any) -> bool:
 
 
 @contextmanager
-def one_thread(torch_too: bool = False) -> Iterator[None]:
+def one_thread(torch_too: bool = False, training: bool = False) -> Iterator[None]:
     """Hold NumPy and SciPy, and torch if asked, to one thread; put their settings back after."""
     with ExitStack() as stack:
         with _lock:
@@ -45,9 +45,12 @@ def one_thread(torch_too: bool = False) -> Iterator[None]:
                 _limit.enter_context(_libraries("blas").limit(limits=1))
             _callers.append(None)
         stack.callback(_leave)
-        # torch.set_num_threads would also empty its cache of kernels, on every streamed row.
-        if torch_too and sys.modules["torch"].get_num_threads() > 1:
-            stack.enter_context(_libraries("openmp").limit(limits=1))
+        if torch_too and (count := sys.modules["torch"].get_num_threads()) > 1:
+            if training:  # only this reaches MKL, once anyone has given that its own count
+                stack.callback(sys.modules["torch"].set_num_threads, count)
+                sys.modules["torch"].set_num_threads(1)
+            else:  # that would also empty torch's cache of kernels, on every streamed row
+                stack.enter_context(_libraries("openmp").limit(limits=1))
         yield
 
 

@@ -7,11 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import median_filter
 from scipy.signal import find_peaks, periodogram
 
-from tsadlib.alarms import DriftingLevel
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 from tsadlib.mahalanobis import Gaussian
-from tsadlib.smoothing import Smoother
 from tsadlib.steps import Scored
 
 # A peak counts if it is this many times its neighbours' median, and holds this share of the power.
@@ -61,13 +59,12 @@ def follow(normal: Gaussian, rows: Array, memory: float, least: float = 0.0) -> 
 
 @dataclass(eq=False)
 class Follower(State):
-    """Scores residuals under a Gaussian that, block by block, follows those not in alarm."""
+    """Scores residuals under a Gaussian that, block by block, follows the ordinary ones."""
 
     normal: Gaussian
     memory: float
     least: float  # or a calm spell would make ordinary rows look strange
-    smooth: Smoother
-    level: DriftingLevel
+    limit: float  # the greatest distance of an ordinary row
     quiet: list[Array] = field(default_factory=list)
     n_rows: int = 0
 
@@ -76,8 +73,7 @@ class Follower(State):
         parts = []
         for block in np.split(residuals, range(BLOCK - self.n_rows % BLOCK, len(residuals), BLOCK)):
             parts.append(self.normal.score(block))
-            scores = self.smooth(parts[-1].scores).tolist()
-            self.quiet.append(block[[score <= self.level.step(score) for score in scores]])
+            self.quiet.append(block[parts[-1].scores <= self.limit])
             self.n_rows += len(block)
             if self.n_rows % BLOCK == 0:
                 quiet, self.quiet = np.concatenate(self.quiet), []

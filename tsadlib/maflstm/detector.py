@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsadlib.alarms import DriftingLevel
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
 from tsadlib.maflstm.adapting import BLOCK, Follower, dominant_periods
@@ -18,7 +17,6 @@ from tsadlib.maflstm.equations import absolute_residuals
 from tsadlib.maflstm.network import MultiScaleForecaster
 from tsadlib.mahalanobis import Gaussian
 from tsadlib.settings import check_choice, check_number
-from tsadlib.smoothing import Smoother
 from tsadlib.steps import Evidence, Scored, Training, per_channel, with_history
 from tsadlib.training import Schedule, devices, train, windows
 
@@ -80,7 +78,8 @@ class MAFLSTM(Detector):
     windows : sequence of int, or "periods"
         The rows that each branch reads. One length is the single-scale ablation. ``"periods"``
         takes 4 and the two strongest periods of the training rows, up to 2,048 rows or a fifth of
-        the series; the default lengths stand in for periods that are not found.
+        the series; the default lengths stand in for periods that are not found. The default lengths
+        are cut to a fifth of the training rows.
     branch_steps : int or None
         A window longer than this is averaged in this many blocks. None reads every row.
     hidden_size : int
@@ -92,14 +91,16 @@ class MAFLSTM(Detector):
         From 0, the covariance as measured, to 1, a sphere. None is Ledoit and Wolf's estimate.
     drift_memory : float or None
         While a series is scored, the mean and covariance follow about this many of its latest
-        rows, leaving out rows in alarm. So ``sensitivity`` has a small part in later scores, and
-        a fault that grows over many thousand rows is taken for drift. None holds them still.
+        rows, leaving out those above the starting alarm level. A fault that grows over many
+        thousand rows is taken for drift, and left to the sensor checks. None holds them still.
     smoothing : float
         The span, in rows, of an EWMA over the scores; 1 for none.
     sensitivity : float
         Higher gives more alarms.
     epochs, batches_per_epoch, batch_size, learning_rate
         Adam's schedule, annealed to 0. Training time does not grow with the series.
+    preparation, checks : bool
+        The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
     random_state : int or None
     progress : bool
@@ -145,6 +146,8 @@ class MAFLSTM(Detector):
         batches_per_epoch: int = 100,
         batch_size: int = 64,
         learning_rate: float = 0.01,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
         device: str = "auto",
         random_state: int | None = 0,
         progress: bool = True,
@@ -162,6 +165,8 @@ class MAFLSTM(Detector):
         self.batches_per_epoch = batches_per_epoch
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.preparation = preparation
+        self.checks = checks
         self.device = device
         self.random_state = random_state
         self.progress = progress
@@ -175,7 +180,7 @@ class MAFLSTM(Detector):
         the smallest change then gives a huge score, and normal data may alarm often.
         """
         recipe = cls(branch_steps=None, shrinkage=0.0, drift_memory=None, smoothing=1)
-        return recipe.set_params(**overrides)
+        return recipe.set_params(**{"preparation": False, "checks": False} | overrides)
 
     @classmethod
     def window_settings(cls, window: int) -> dict[str, Any]:
@@ -203,7 +208,7 @@ class MAFLSTM(Detector):
         check_choice("distance", self.distance, "mahalanobis", "euclidean")
 
     def rows_needed(self) -> int:
-        return 2 * max(WINDOWS if isinstance(self.windows, str) else self.windows) + 100
+        return 100 if self._may_shorten() else 2 * int(np.max(self.windows)) + 100
 
     def make_network(self) -> MultiScaleForecaster:
         return MultiScaleForecaster(
@@ -235,7 +240,14 @@ class MAFLSTM(Detector):
         # Full shrinkage leaves a sphere: the Euclidean distance, in units of a typical residual.
         shrinkage = 1.0 if self.distance == "euclidean" else self.shrinkage
         self.normal_ = Gaussian.fit(residuals, shrinkage)
-        return self.normal_.score(residuals)
+        # Residuals would look calm under their own covariance, so each fifth gets the others'.
+        fifths = np.array_split(np.arange(len(residuals)), min(5, len(residuals)))
+        return Scored.join(
+            [
+                Gaussian.fit(np.delete(residuals, own, axis=0), shrinkage).score(residuals[own])
+                for own in fifths
+            ]
+        )
 
     def calibrate(self, scored: Scored) -> None:
         super().calibrate(scored)
@@ -246,10 +258,8 @@ class MAFLSTM(Detector):
     def new_memory(self) -> Follower | None:
         if self.drift_memory is None:
             return None
-        smooth = Smoother(self.smoothing, self.typical_score_)
-        level = DriftingLevel(self.calibration_, self.sensitivity)
-        least = self.normal_.covariance.trace()
-        return Follower(self.normal_, self.drift_memory, least, smooth, level)
+        limit = self.calibration_.typical + self.calibration_.gap
+        return Follower(self.normal_, self.drift_memory, self.normal_.covariance.trace(), limit)
 
     def score_rows(self, rows: Array, memory: Follower | None) -> Scored:
         return (memory or self.normal_).score(self._forecast(rows).residuals)
@@ -257,11 +267,15 @@ class MAFLSTM(Detector):
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         return self._forecast(with_history(rows, start, self.warmup_))
 
+    def _may_shorten(self) -> bool:
+        return isinstance(self.windows, str) or tuple(self.windows) == WINDOWS
+
     def _choose_windows(self, rows: Array) -> list[int]:
-        if not isinstance(self.windows, str):
+        if not self._may_shorten():
             return [int(window) for window in self.windows]
-        shortest, *spare = WINDOWS
-        periods = dominant_periods(rows, shortest + 1, min(len(rows) // 5, LONGEST_PERIOD))
+        shortest, *spare = (min(window, max(len(rows) // 5, 4)) for window in WINDOWS)
+        longest = min(len(rows) // 5, LONGEST_PERIOD) if isinstance(self.windows, str) else 0
+        periods = dominant_periods(rows, shortest + 1, longest) if longest else []
         return sorted(list(dict.fromkeys([shortest, *periods, *spare]))[: len(WINDOWS)])
 
     def _forecast(self, rows: Array) -> Explanation:

@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tsadlib import mscred
-from tsadlib.alarms import DriftingAlarm, DriftingLevel
+from tsadlib.alarms import Calibration, DriftingLevel
+from tsadlib.alarms.calibration import HELD_OUT_SHARE
 from tsadlib.catalogue import State
-from tsadlib.detector import HELD_OUT_SHARE, Detector
+from tsadlib.detector import Detector
 from tsadlib.inputs import Array
-from tsadlib.mscred.alarm import Diagnosis, FixedAlarm
+from tsadlib.mscred.alarm import Diagnosis
 from tsadlib.mscred.scoring import Rebuilder, Timing
 from tsadlib.mscred.sharing import SharingEncoderDecoder
-from tsadlib.scaling import Scaler
+from tsadlib.preparation.scaling import Scaler
 from tsadlib.settings import check_choice, check_number
 from tsadlib.steps import Context, Evidence, Matrix, Scored, Training, per_channel, with_history
 from tsadlib.training import Schedule, devices, train
@@ -102,9 +103,7 @@ class MSCRED(Detector):
         How many layers, from the deepest, have a ConvLSTM: 0 to 4.
     forecast : bool
         Rebuild each matrix from rows before its window, so that the network cannot copy a fault.
-        An event can then outlast its fault by the rows that the network reads (100 by default),
-        and an alarm that echoes an event within that many rows is joined to it. So ``predict``
-        and ``detect`` look that far ahead; scores and levels do not.
+        An event can then outlast its fault by the rows that the network reads (100 by default).
     scaling : {"standard", "min-max"}
         How channels are scaled. With "standard" the network also works on each cell's
         difference from its mean, compressed by asinh.
@@ -129,6 +128,8 @@ class MSCRED(Detector):
         the matrices of every ``stride``-th row, at a constant rate.
     batch_size, run_length : int
         A batch is ``batch_size`` runs of ``run_length`` consecutive samples, which share work.
+    preparation, checks : bool
+        The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
     random_state : int or None
     progress : bool
@@ -183,6 +184,8 @@ class MSCRED(Detector):
         batch_size: int = 4,
         run_length: int = 1,
         learning_rate: float = 0.015,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
         device: str = "auto",
         random_state: int | None = 0,
         progress: bool = True,
@@ -206,6 +209,8 @@ class MSCRED(Detector):
         self.batch_size = batch_size
         self.run_length = run_length
         self.learning_rate = learning_rate
+        self.preparation = preparation
+        self.checks = checks
         self.device = device
         self.random_state = random_state
         self.progress = progress
@@ -229,6 +234,8 @@ class MSCRED(Detector):
             "scored_scales": 1,
             "beta": 1.5,
             "smoothing": 1,
+            "preparation": False,
+            "checks": False,
             "epochs": 5,
             "steps": None,
             "batch_size": 1,
@@ -340,17 +347,18 @@ class MSCRED(Detector):
         return Scored(blame.sum(axis=1), blame, evidence)
 
     def new_alarm(self) -> Diagnosis:
-        timing = self._timing()
-        echoes = timing.windows, timing.view * self.forecast
         if self.fixed_level_ is not None:
-            return Diagnosis(FixedAlarm(self.fixed_level_ / self.sensitivity), *echoes)
+            fixed = DriftingLevel(
+                Calibration(0.0, self.fixed_level_), self.sensitivity, adapts=False
+            )
+            return Diagnosis(fixed, self.windows)
         # Validation sees few of the ways in which channels can combine, and understates the
         # spread. So the gap is at least the row and column of one channel, all at theta. A plain
         # count could never pass that, and gets a quarter of it.
         n_varying = max(int(np.count_nonzero(self.scaler_.scale)), 2)
         cells = (2 * n_varying - 1) * self.scored_scales * (1 if self.soft_count else 0.25)
         calibration = replace(self.calibration_, gap=max(self.calibration_.gap, float(cells)))
-        return Diagnosis(DriftingAlarm(DriftingLevel(calibration, self.sensitivity)), *echoes)
+        return Diagnosis(DriftingLevel(calibration, self.sensitivity, self.checks), self.windows)
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         asked = np.arange(start, len(rows))

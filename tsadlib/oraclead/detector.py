@@ -76,6 +76,8 @@ class OracleAD(Detector):
         The span in rows of an EWMA over the scores; 1 is none.
     sensitivity : float
         Higher lowers the alarm level; see :mod:`tsadlib.alarms`.
+    preparation, checks : bool
+        The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
     random_state : int or None
     progress : bool
@@ -129,6 +131,8 @@ class OracleAD(Detector):
         patience: int | None = 3,
         smoothing: float = 4,
         sensitivity: float = 1.1,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
         device: str = "auto",
         random_state: int | None = 0,
         progress: bool = True,
@@ -157,6 +161,8 @@ class OracleAD(Detector):
         self.patience = patience
         self.smoothing = smoothing
         self.sensitivity = sensitivity
+        self.preparation = preparation
+        self.checks = checks
         self.device = device
         self.random_state = random_state
         self.progress = progress
@@ -179,6 +185,7 @@ class OracleAD(Detector):
         rate = {"learning_rate": 5e-4, "anneal": False, "clip": None}
         score = {"fusion": "product", "balance": False, "causes": "structure"}
         unsmoothed = {"persistence": 0.0, "smoothing": 1, "sensitivity": 1.0}
+        unsmoothed |= {"preparation": False, "checks": False}
         settings: dict[str, Any] = network | SWITCHES | epochs | rate | score | unsmoothed
         return cls(**settings | overrides)
 
@@ -312,8 +319,9 @@ class OracleAD(Detector):
         table, flags = self.check_series(X)
         shape, order, context = table.values.shape, self.callers_order(X), Context(self.warmup_)
         whole = Signals(np.zeros(shape[0]), np.zeros(shape[0]), np.zeros(shape), np.zeros(shape))
+        prepared = self.prepare(table, flags)[0]
         for rows in chunks(shape[0]):
-            part = self._read(context(self.prepare(table.values[rows], flags.values[rows])))
+            part = self._read(context(prepared[rows]))
             for name, values in vars(part).items():
                 getattr(whole, name)[rows] = values[:, order] if values.ndim == 2 else values
         for values in vars(whole).values():

@@ -3,13 +3,17 @@
 from itertools import product
 from typing import Any
 
+from tsadlib.catalogue import find
+
 Parts = dict[str, Any]
 
 
 def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[Parts, Parts]:
     """Return the settings and the learned attributes of the detector with this class name."""
     if version < 2:
-        learned = {"interval_": None, "baseline_": None} | learned
+        # It saw its rows as they came, and has no sensor checks until it is fitted again.
+        new = {"checks_": None, "set_aside_": [], "preparation_": find("Preparation")()}
+        learned = {"interval_": None, "baseline_": None} | new | learned
         if name == "MAFLSTM":
             settings["branch_steps"] = settings.pop("steps")
         if name == "OracleAD":

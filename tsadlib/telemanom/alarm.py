@@ -100,6 +100,11 @@ class MergedAlarm(State):
         # No channel decides anything before its batch is full, so single rows skip the loop.
         return self._judge() if len(self.errors) >= self.channels[0].rules.batch else np.empty(0)
 
+    def take(self) -> list[Event]:
+        """Hand over the events that are over."""
+        over, self.events = self.events, []
+        return over
+
     def unfinished(self) -> list[Event]:
         """Return the events that may still grow or merge."""
         return sorted(self.growing + self.doubtful, key=lambda event: event.start)

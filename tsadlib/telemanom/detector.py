@@ -10,7 +10,7 @@ from torch import nn
 from tsadlib.catalogue import State
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
-from tsadlib.scaling import Scaler
+from tsadlib.preparation.scaling import Scaler
 from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Context, Evidence, Scored, Training, chunks, per_channel
@@ -98,6 +98,8 @@ class Telemanom(Detector):
         Processes that train channels, through joblib. -1 is up to one per core, when there are
         enough channels to repay starting them; at most four share a GPU. Results do not depend
         on it.
+    preparation, checks : bool
+        The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
         ``"auto"`` is CUDA if it works, and else the CPU. Also ``"cpu"``, ``"cuda"``, ``"cuda:1"``,
         and ``"mps"``, which is used only if you name it.
@@ -155,6 +157,8 @@ class Telemanom(Detector):
         s_min: float = 0.0,
         rules: Rules | None = None,
         n_jobs: int = -1,
+        preparation: bool | dict[Any, str] = True,
+        checks: bool = True,
         device: str = "auto",
         random_state: int | None = 0,
         progress: bool = True,
@@ -179,6 +183,8 @@ class Telemanom(Detector):
         self.s_min = s_min
         self.rules = rules
         self.n_jobs = n_jobs
+        self.preparation = preparation
+        self.checks = checks
         self.device = device
         self.random_state = random_state
         self.progress = progress
@@ -197,6 +203,7 @@ class Telemanom(Detector):
         schedule = {"epochs": 35, "steps": None, "batch_size": 64, "learning_rate": 0.001}
         stopping = {"anneal": False, "patience": 10, "min_gain": 0.0003}
         alarms = {"smoothing": 105, "p": 0.13, "rules": Rules.published()}
+        alarms |= {"preparation": False, "checks": False}
         return cls(**{**network, **reading, **schedule, **stopping, **alarms, **overrides})
 
     @classmethod
@@ -291,9 +298,10 @@ class Telemanom(Detector):
     def forecast(self, X: Any, *, commands: Any = None) -> Array:
         """Return the forecasts in the caller's units, ``(time, channels)``; NaN in the warm-up."""
         table, flags = self.check_series(X, commands)
-        forecasts = self._forecast_series(self.prepare(table.values, flags.values))
+        rows, expected = self.prepare(table, flags)
+        forecasts = self._forecast_series(rows)
         forecasts[: self.warmup_] = np.nan
-        return self.scaler_.restore(forecasts)[:, self.callers_order(X)]
+        return (self.scaler_.restore(forecasts) + expected)[:, self.callers_order(X)]
 
     def _make_forecaster(self) -> Forecaster:
         inputs = np.count_nonzero(self.command_scaler_.scale) + 1

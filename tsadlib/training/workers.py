@@ -64,7 +64,7 @@ def train_channels(
 
     def job(channel: int, rows: Array, seed: int) -> tuple[dict[str, np.ndarray], History]:
         try:
-            with devices.seeded(seed, chosen), one_thread(torch_too=True):
+            with devices.seeded(seed, chosen), one_thread(torch_too=True, training=True):
                 network = make().to(chosen)
                 losses = teach(network, rows, progress and count == 1)
         except (FloatingPointError, MemoryError, RuntimeError) as error:

@@ -1,0 +1,159 @@
+"""Sensor checks: each channel is watched by itself, for what a score over all of them hides."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsadlib.alarms.calibration import Calibration, room_for
+from tsadlib.alarms.levels import RELEASE, Alarm, DriftingLevel
+from tsadlib.catalogue import State
+from tsadlib.events import Event
+from tsadlib.inputs import Array
+from tsadlib.preparation.cleaning import Cleaned
+from tsadlib.preparation.residuals import Residuals
+from tsadlib.steps import Context
+
+SHORT, LONG = 10, 30  # rows in a running mean
+OFFSET, SURPRISE = 0, 1
+# Each check's kind of event; the residual that it goes by; its least gap, which normal noise does
+# not reach; the least gap for each unit of that residual's sway; and whether it averages rows.
+CHECKS = (
+    ("frozen", SURPRISE, 10.0, 0.0, False),
+    ("collapse", SURPRISE, 1.0, 0.0, True),
+    ("shift", OFFSET, 2.0, 5.5, True),
+    ("variance", SURPRISE, 1.3, 0.0, True),
+    ("relation", OFFSET, 1.6, 4.5, True),
+    ("spike", OFFSET, 4.7, 0.0, False),
+    ("spike", SURPRISE, 4.8, 0.0, False),
+)
+KINDS = [kind for kind, *_ in CHECKS]
+
+
+def running_mean(values: Array, length: int) -> Array:
+    """Return the mean of the last ``length`` rows, at each row after the first ``LONG``."""
+    totals = np.cumsum(values, axis=0)
+    return (totals[LONG:] - totals[LONG - length : -length]) / length
+
+
+def repeats(readings: Array, before: Array | float = 0.0) -> Array:
+    """Count how often in a row each reading after the first has repeated.
+
+    >>> repeats(np.array([[4.0], [4], [4], [5], [5]]))[:, 0].tolist()
+    [1.0, 2.0, 0.0, 1.0]
+    """
+    rows = np.arange(len(readings) - 1.0)[:, None]
+    changed = np.where(readings[1:] != readings[:-1], rows, -1 - before)
+    return rows - np.maximum.accumulate(changed, axis=0)
+
+
+def measure(residuals: Array, repeated: Array, cap: Array) -> list[Array]:
+    """Return each check's value, ``(T, D)``, from residuals with ``LONG`` rows of history.
+
+    ``cap`` keeps one spike from filling a mean. A mean also counts for no more than twice the
+    latest residual, so that its alarm ends with the fault.
+    """
+    offset, surprise, move = residuals
+    capped = offset.clip(-cap[OFFSET], cap[OFFSET])
+    now_offset, now_surprise = np.abs(offset[LONG:]), np.abs(surprise[LONG:])
+    return [
+        repeated,
+        -np.log(0.05 + running_mean(move.clip(0, 3), LONG).clip(0)),
+        np.minimum(np.abs(running_mean(capped, LONG)), 2 * now_offset),
+        np.minimum(running_mean(np.abs(surprise).clip(0, cap[SURPRISE]), LONG), 2 * now_surprise),
+        np.minimum(running_mean(np.abs(capped), SHORT), 2 * now_offset),
+        now_offset,
+        now_surprise,
+    ]
+
+
+def _calm_history(n_channels: int) -> Array:
+    return np.zeros((3, LONG, n_channels)) + np.array([0.0, 0.0, 1.0])[:, None, None]
+
+
+@dataclass(eq=False)
+class SensorChecks(State):
+    """What the checks learned. Each series advances a copy of its own, which ``start`` readies."""
+
+    residuals: Residuals
+    calibration: Calibration
+    cap: Array
+    level: DriftingLevel | None = None
+    history: Array | None = None
+    readings: Context = field(default_factory=lambda: Context(1))
+    repeated: Array | float = -1.0
+
+    @classmethod
+    def fit(cls, cleaned: Cleaned) -> Self:
+        """Set each check's level on each channel, from the training rows' out-of-fold residuals."""
+        residuals, unseen = cleaned.guesses
+        readings, kept = cleaned.values, cleaned.kept
+        normal, (n_rows, n_channels) = unseen[:2, kept], readings[kept].shape
+        q90, q999, top = np.quantile(np.abs(normal), [0.9, 0.999, 1], axis=1)
+        cap, burstiness = np.maximum(8, 4 * top), q999 / q90.clip(1e-9) / 2  # 1 for a bell curve
+        # Sway is what is left of a residual after averaging: 0.2 of noise, and all of a slow swell.
+        swayed = [running_mean(part.clip(-4, 4), LONG) for part in normal if n_rows > 2 * LONG]
+        sway = np.sqrt(np.mean(np.square(swayed), axis=1)).clip(0, 1.2) if swayed else 0.2 + 0 * top
+        # Each bursty channel is one more chance of a false alarm, in a plant that is mostly so.
+        bursty = ((burstiness.min(axis=0) - 1.2) / 0.5).clip(0, 1)
+        restless = max(bursty.sum() * bursty.mean(), 1)
+
+        joined = np.concatenate([_calm_history(n_channels), unseen], axis=1)
+        levels = []
+        values = measure(joined, repeats(Context(1)(readings), -1), cap)
+        for (kind, view, least, per_sway, averages), value in zip(CHECKS, values, strict=True):
+            typical, high, record = np.quantile(value[kept], [0.5, 0.9, 1], axis=0)
+            gap = np.maximum(4 * (high - typical), 1.3 * (record - typical)) * (1 + 30 / n_rows)
+            gap = np.maximum(gap, np.maximum(least, per_sway * sway[view]))
+            gap *= 1 + 0.7 * sway[view] * np.sqrt(LONG * n_channels / n_rows)  # few fresh rows
+            room = room_for(burstiness[view])
+            if kind == "frozen":
+                never_moved = np.ptp(readings[kept], axis=0) == 0
+                gap = np.where(
+                    never_moved | (residuals.scaler.scale == 0), 1e18, np.maximum(5 * record, least)
+                )
+                typical, room = 0 * gap, 1 + 0 * gap
+            levels.append((typical, gap * restless ** (0.6 if averages else 0.35), room))
+        return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap)
+
+    def start(self, sensitivity: float) -> Self:
+        """Begin a series."""
+        self.level = DriftingLevel(self.calibration, sensitivity)
+        return self
+
+    def update(self, departures: Array, readings: Array, too_early: int) -> None:
+        """Check the next rows, of which the first ``too_early`` only serve as history."""
+        assert self.level is not None
+        history = _calm_history(readings.shape[1]) if self.history is None else self.history
+        joined = np.concatenate([history, self.residuals(departures)], axis=1)
+        repeated = repeats(self.readings(readings), self.repeated)
+        self.history, self.repeated = joined[:, -LONG:].copy(), repeated[-1].copy()
+        if too_early < len(readings):
+            # Held at twice its level, the count settles like any lasting change.
+            values = measure(joined, np.minimum(repeated, 2 * self.level.least[0]), self.cap)
+            self.level.update(np.stack(values, axis=1)[too_early:], _note)
+
+    def take(self, last: bool) -> list[Event]:
+        """Hand over the events that are over."""
+        assert self.level is not None
+        over, self.level.over = self.level.close() if last else self.level.over, []
+        return [_describe(alarm) for alarm in over]
+
+    def unfinished(self) -> list[Event]:
+        """Return each channel's open event as it stands."""
+        assert self.level is not None
+        return [_describe(alarm) for alarm in self.level.open.values()]
+
+
+def _note(alarm: Alarm, rows: NDArray[np.intp], gaps: Array) -> None:
+    alarm.notes.setdefault("sudden", bool(gaps[0, -1] > RELEASE))
+    alarm.notes["rows"] = alarm.notes.get("rows", 0) + (gaps > 1).sum(axis=0)
+
+
+def _describe(alarm: Alarm) -> Event:
+    """Name an alarm by the first check that was up for half as many rows as any."""
+    rows = alarm.notes["rows"]
+    kind = KINDS[int(np.argmax(rows >= rows.max() / 2))]
+    details = {"kind": kind, "sudden": alarm.notes["sudden"], "new_level_accepted": alarm.accepted}
+    return Event(alarm.start, alarm.stop, alarm.severity, [alarm.channel], details=details)

@@ -1,0 +1,206 @@
+"""Alarm levels that learn what is usual, and the alarms that they raise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tsadlib.alarms.calibration import Calibration
+from tsadlib.catalogue import State
+from tsadlib.events import Event
+from tsadlib.inputs import Array
+from tsadlib.steps import Scored
+
+BLOCK = 50  # rows between two reviews of a level
+JOIN = 50  # quiet rows that end an alarm
+RELEASE = 0.6  # of the gap: above this, an alarm that is on stays on
+MARGIN, FADE = 1.05, 0.99  # a level stays this far above the record, which fades so each block
+PATIENCE = 1000  # rows in alarm before a change may be accepted
+
+
+@dataclass(eq=False)
+class Alarm(State):
+    """Rows in which one channel, or the score, was too high."""
+
+    channel: int
+    start: int
+    stop: int
+    severity: float = 0.0
+    accepted: bool = False
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+# Takes an alarm, its new rows in the chunk, and their heights in gaps: (rows, checks).
+Note = Callable[[Alarm, NDArray[np.intp], Array], None]
+
+
+@dataclass(eq=False)
+class DriftingLevel(State):
+    """The alarm levels of one score, or of several checks on each of several channels.
+
+    A channel's alarm starts when any of its checks passes its level. With ``adapts=False`` the
+    level is fixed, and an alarm is just a run of rows above it.
+
+    Examples
+    --------
+    >>> level = DriftingLevel(Calibration(typical=1.0, gap=5.0))
+    >>> level.step([5.5, 7.0, 1.0, 5.5, 1.0]).tolist(), level.release
+    ([6.0, 6.0, 6.0, 6.0, 6.0], 4.0)
+    >>> [(alarm.start, alarm.stop) for alarm in level.close()]
+    [(1, 4)]
+    """
+
+    calibration: Calibration
+    sensitivity: float = 1.0
+    adapts: bool = True
+    n_rows: int = 0
+    open: dict[int, Alarm] = field(default_factory=dict)
+    over: list[Alarm] = field(default_factory=list)
+    # All of shape (checks, channels), and measured from the typical value.
+    least: Array = field(init=False)  # the starting gap
+    gap: Array = field(init=False)
+    record: Array = field(init=False)  # the fading peak of all that is past
+    unlearned: Array = field(init=False)  # the peak of an alarm that is still on
+    accepted: Array = field(init=False)  # (2, ...): the height and the gap of a lasting change
+    blocks: Array = field(init=False)  # (20, 2, ...): the mean and the peak of the last blocks
+
+    def __post_init__(self) -> None:
+        start = self.calibration
+        gap = np.maximum(start.gap, 1e-6 + 1e-3 * np.abs(start.typical))  # a score may never vary
+        self.least = self.gap = np.atleast_2d(gap / self.sensitivity)
+        self.record, self.unlearned = np.zeros((2, *self.gap.shape))
+        self.accepted, self.blocks = (
+            np.zeros((2, *self.gap.shape)),
+            np.zeros((20, 2, *self.gap.shape)),
+        )
+
+    @property
+    def level(self) -> Any:
+        """The value above which an alarm starts."""
+        return (self.calibration.typical + self.accepted[0] + self.gap).squeeze().tolist()
+
+    @property
+    def release(self) -> Any:
+        """The value above which an alarm goes on."""
+        return (self.level - (1 - RELEASE) * self.adapts * self.gap).squeeze().tolist()
+
+    def step(self, score: ArrayLike) -> Any:
+        """Judge the next score, or several; return the level that each was compared with."""
+        return self.update(np.reshape(score, (-1, 1, 1))).reshape(np.shape(score))[()]
+
+    def update(self, values: Array, note: Note | None = None) -> Array:
+        """Judge the next rows, ``(T, checks, channels)``; return the first level of each row."""
+        levels, first_cut = np.empty(len(values)), BLOCK - self.n_rows % BLOCK
+        for start, stop in pairwise([0, *range(first_cut, len(values), BLOCK), len(values)]):
+            heights = values[start:stop] - self.calibration.typical
+            level = self.calibration.typical + self.accepted[0] + self.gap
+            peak, levels[start:stop] = heights.max(axis=0), level[0, 0]
+            passed = np.flatnonzero((peak > self.accepted[0] + self.gap).any(axis=0))
+            for i in sorted({*self.open, *passed.tolist()}):
+                gaps = (heights[..., i] - self.accepted[0, :, i]) / self.gap[:, i]
+                for alarm, rows in self._alarms_in(i, gaps.max(axis=1)):
+                    worst = (values[start + rows, :, i] / np.abs(level[:, i])).max() - 1
+                    alarm.severity = max(alarm.severity, float(worst))
+                    if note:
+                        note(alarm, start + rows, gaps[rows])
+            self.blocks[-1] = (
+                self.blocks[-1, 0] + heights.sum(axis=0) / BLOCK,
+                np.maximum(self.blocks[-1, 1], peak),
+            )
+            self.n_rows += stop - start
+            if self.adapts and self.n_rows % BLOCK == 0:
+                self._accept()
+                self._follow()
+        return levels
+
+    def close(self) -> list[Alarm]:
+        """End the series, and return the alarms that are over."""
+        self.over += [self.open.pop(i) for i in list(self.open)]
+        return self.over
+
+    def _alarms_in(self, i: int, gaps: Array) -> list[tuple[Alarm, NDArray[np.intp]]]:
+        """Advance one channel's alarm over some rows; return each alarm with its rows there."""
+        release, join = (RELEASE, JOIN) if self.adapts else (1, 0)
+        high, found = np.flatnonzero(gaps > release), []
+        for rows in (
+            np.split(high, np.flatnonzero(np.diff(high) > join + 1) + 1) if len(high) else []
+        ):
+            if i in self.open and self.n_rows + rows[0] > self.open[i].stop + join:
+                self.over.append(self.open.pop(i))
+            if i not in self.open:
+                if not len(rows := rows[np.maximum.accumulate(gaps[rows] > 1)]):
+                    continue
+                self.open[i] = Alarm(i, self.n_rows + int(rows[0]), 0)
+            self.open[i].stop = self.n_rows + int(rows[-1]) + 1
+            found.append((self.open[i], rows))
+        if i in self.open and self.n_rows + len(gaps) > self.open[i].stop + join:
+            self.over.append(self.open.pop(i))
+        return found
+
+    def _accept(self) -> None:
+        """Give a channel a second level once its change has lasted and settled, until repaired."""
+        for i, alarm in list(self.open.items()):
+            if alarm.stop - alarm.start < PATIENCE:
+                continue
+            means, peaks = self.blocks[:, 0, :, i], self.blocks[5:, 1, :, i]
+            before, lately = np.median(means[:10], axis=0), np.median(means[10:], axis=0).clip(0)
+            if np.all(lately - before.clip(0) < 0.3 * self.gap[:, i]):
+                spread = np.sort(peaks, axis=0)[-2] - lately  # one odd block changes nothing
+                self.accepted[..., i] = lately, np.maximum(2.5 * spread, 1.5 * self.least[:, i])
+                self.unlearned[:, i] = self.blocks[-1, 1, :, i] = 0
+                alarm.accepted = True
+                self.over.append(self.open.pop(i))
+        if self.accepted.any():
+            repaired = (self.blocks[-3:, 1] < 0.8 * self.least).all(axis=(0, 1))
+            self.accepted[..., repaired] = 0
+
+    def _follow(self) -> None:
+        """Keep each level above its record, as far as it has room. An alarm counts once over."""
+        self.unlearned = np.maximum(self.unlearned, self.blocks[-1, 1] - self.accepted[0])
+        quiet = np.ones(self.gap.shape[1], dtype=bool)
+        quiet[list(self.open)] = False
+        self.record = np.where(quiet, np.maximum(FADE * self.record, self.unlearned), self.record)
+        self.unlearned[:, quiet] = 0
+        learned = MARGIN * self.record / max(self.sensitivity, 1)
+        self.gap = np.clip(learned, self.least, self.calibration.room * self.least)
+        self.gap = np.maximum(self.gap, self.accepted[1])
+        self.blocks[:-1], self.blocks[-1] = self.blocks[1:], 0
+
+
+@dataclass(eq=False)
+class ScoreAlarm(State):
+    """Makes events of a method's scores. Causes are ranked by the channel scores in the alarm."""
+
+    level: DriftingLevel
+
+    def update(self, scored: Scored) -> Array:
+        """Judge the next rows, and return their levels."""
+        values = scored.scores[:, None, None]
+        return self.level.update(values, lambda alarm, rows, _: self.note(alarm, rows, scored))
+
+    def note(self, alarm: Alarm, rows: NDArray[np.intp], scored: Scored) -> None:
+        """Add to an alarm what these rows of the chunk say."""
+        alarm.notes["blame"] = alarm.notes.get("blame", 0) + scored.channel_scores[rows].sum(axis=0)
+
+    def describe(self, alarm: Alarm) -> Event:
+        """Return an alarm as an event."""
+        causes = np.argsort(-alarm.notes["blame"], kind="stable").tolist()
+        details = {"new_level_accepted": True} if alarm.accepted else {}
+        return Event(alarm.start, alarm.stop, alarm.severity, causes, details=details)
+
+    def take(self) -> list[Event]:
+        """Hand over the events that are over."""
+        over, self.level.over = self.level.over, []
+        return [self.describe(alarm) for alarm in over]
+
+    def unfinished(self) -> list[Event]:
+        """Return the open event as it stands, if there is one."""
+        return [self.describe(alarm) for alarm in self.level.open.values()]
+
+    def close(self) -> Array:
+        """End the series."""
+        self.level.close()
+        return np.empty(0)

@@ -1,0 +1,127 @@
+"""Finding the wild cells and earlier faults in training rows, so that they teach nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tsadlib.events import Event
+from tsadlib.inputs import Array
+from tsadlib.preparation.residuals import LAGS, Mask, Residuals
+from tsadlib.preparation.treatments import Asked, Preparation
+
+LARGEST_SHARE = 0.06  # of one channel's rows
+MOST_INCIDENTS = 3  # in a plant with more, they are its usual life
+BRIEF = 3  # rows
+
+
+def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int, int, bool]]:
+    """Return the few stretches of a channel that stand far above the rest, and if each is wild.
+
+    ``sudden`` residuals show only the edges of a fault; a step that stays is then no fault.
+
+    >>> noise = np.random.default_rng(0).normal(size=500)
+    >>> noise[70], noise[300:310] = 900, 9
+    >>> outstanding(noise, noise, sudden=False)
+    [(70, 71, True), (300, 310, False)]
+    """
+    rest = np.abs(residuals)
+    high, room = np.quantile(rest, 0.9), max(int(LARGEST_SHARE * len(rest)), BRIEF)
+    least, found = max(high * (4 if sudden else 1.9), 1e-6), []
+    verdict: list[tuple[int, int, bool]] = []
+    for _ in range(2 + len(rest) // 1000):
+        if (peak := rest.max()) <= least:
+            break
+        near = np.flatnonzero(rest > max(peak / 3, 0.6 * least))
+        for reach in (min(30, room), min(200, room)):  # the second reaches a fault's far edge
+            groups = np.split(near, np.flatnonzero(np.diff(near) > reach) + 1)
+            rows = next(group for group in groups if group[-1] >= rest.argmax())
+            if back := _comes_back(values, rows):
+                break
+        found.append((int(rows[0]), int(rows[-1]) + 1))
+        n_rows = sum(stop - start for start, stop in found)
+        if n_rows > room or (sudden and not back):
+            break
+        rest[max(rows[0] - 2, 0) : rows[-1] + 1 + LAGS[-1]] = 0
+        # Bursts are usual in a channel that has more of them, unless these dwarf the others.
+        cliff, brief = peak / max(rest.max(), 1e-12), n_rows <= BRIEF * len(found)
+        if cliff > (1.7 if rest.max() < 3.5 * high else 4 if brief else 8):
+            verdict += [
+                (*rows, bool(cliff > (10 if brief else 100))) for rows in found[len(verdict) :]
+            ]
+    return verdict
+
+
+def _comes_back(values: Array, rows: np.ndarray) -> bool:
+    if rows[0] == 0 or rows[-1] + 3 >= len(values):
+        return True
+    before = values[rows[0] - 1]
+    return bool(abs(values[rows[-1] + 3] - before) < np.abs(values[rows] - before).max() / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    """Training rows with their faults bridged by straight lines, and all that they taught."""
+
+    values: Array
+    kept: Mask
+    set_aside: list[Event]
+    preparation: Preparation
+    departures: Array
+
+    @cached_property
+    def guesses(self) -> tuple[Residuals, Array]:
+        """The linear guesses that these rows teach, and the rows' own residuals, out of fold."""
+        return Residuals.fit(self.departures, self.kept)
+
+    @classmethod
+    def of(cls, values: Array, seconds: Array | None, asked: Asked) -> Self:
+        """Prepare the rows, look for faults in what is left, mend them, and start again.
+
+        A wild cell hides all else in its channel, so it takes several rounds. A channel that is
+        asked to be ``"plain"`` is not mended.
+        """
+        channels = [i for i in range(values.shape[1]) if asked.get(i) != ["plain"]]
+        kept = np.ones(len(values), dtype=bool)
+        cleaned = cls(values, kept, [], *Preparation.fit(values, seconds, asked))
+        for _ in range(3 * bool(channels)):
+            faults = list(_faults(cleaned.guesses[1], cleaned.departures, kept, channels))
+            if not faults:
+                break
+            values, kept = np.array(values, dtype=np.float64), kept.copy()
+            for start, stop, i in faults:
+                edges = [row for row in (start - 1, stop) if 0 <= row < len(values)]
+                values[start:stop, i] = np.interp(range(start, stop), edges, values[edges, i])
+                kept[start : stop + 2] = False
+            found = cleaned.set_aside + [
+                Event(start, stop, causes=[i]) for start, stop, i in faults
+            ]
+            cleaned = cls(values, kept, _merged(found), *Preparation.fit(values, seconds, asked))
+        return cleaned
+
+
+def _faults(
+    unseen: Array, departures: Array, kept: Mask, channels: list[int]
+) -> Iterator[tuple[int, int, int]]:
+    found = [
+        (start, stop, i, wild)
+        for i in channels
+        for view in (0, 1)
+        for start, stop, wild in outstanding(unseen[view, :, i] * kept, departures[:, i], view == 1)
+    ]
+    starts = np.sort([start for start, _, _, wild in found if not wild])
+    restless = np.sum(np.diff(starts) > 60) >= MOST_INCIDENTS
+    return ((start, stop, i) for start, stop, i, wild in found if wild or not restless)
+
+
+def _merged(events: list[Event]) -> list[Event]:
+    merged: list[Event] = []
+    for event in sorted(events, key=lambda event: event.start):
+        if merged and event.start <= merged[-1].stop:
+            last = merged.pop()
+            causes = list(dict.fromkeys(last.causes + event.causes))
+            event = Event(last.start, max(last.stop, event.stop), causes=causes)
+        merged.append(event)
+    return merged

@@ -1,0 +1,153 @@
+"""Two linear guesses at each reading: from a few other channels, and from its own past."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsadlib.catalogue import State
+from tsadlib.inputs import Array
+from tsadlib.preparation.scaling import Scaler
+from tsadlib.steps import Context
+
+Mask = NDArray[np.bool_]
+
+PARTNERS, FOLDS = 6, 5
+LAGS = (0, 1, 2, 4, 8, 16)  # a channel's past is read as the means between these
+SMALLEST = 0.02  # of a channel's deviation: a smaller residual is not magnified further
+ODD = 3.5  # usual residuals
+
+
+def partner_weights(covariance: Array) -> Array:
+    """Regress each channel on its best partner, its best two, and so on: ``(partners + 1, D, D)``.
+
+    ``rows @ weights[k]`` is what ``k`` partners leave unexplained.
+
+    >>> partner_weights(np.array([[1.0, 0.5], [0.5, 1.0]]))[1].round(2).tolist()
+    [[1.0, -0.5], [-0.5, 1.0]]
+    """
+    each = np.arange(len(covariance))
+    covariance = covariance + np.diag(1e-3 * covariance.diagonal() + 1e-9)
+    weights, chosen = [np.eye(len(each))], np.empty((len(each), 0), dtype=np.intp)
+    for _ in range(min(PARTNERS, len(each) - 1)):
+        # The next partner is the channel that best goes with what is still unexplained.
+        fit = np.abs(weights[-1].T @ covariance) / np.sqrt(covariance.diagonal())
+        fit[each, each] = fit[each[:, None], chosen] = -1
+        chosen = np.column_stack([chosen, fit.round(9).argmax(axis=1)])  # twins tie in any unit
+        among = covariance[chosen[:, :, None], chosen[:, None]]
+        slopes = np.linalg.solve(among, covariance[each[:, None], chosen, None])[..., 0]
+        weights.append(np.eye(len(each)))
+        weights[-1][chosen, each[:, None]] = -slopes
+    return np.array(weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Relations(State):
+    """How the channels move together: ``rows @ weights`` is what its partners leave of each.
+
+    >>> three = Relations(1.5 * np.eye(3) - 0.5, size=np.ones(3))  # each is the others' mean
+    >>> three(np.array([[5.0, 5, 5], [5, 15, 5]])).tolist()
+    [[0.0, 0.0, 0.0], [0.0, 10.0, 0.0]]
+    """
+
+    weights: Array  # (D, D), with 1 on the diagonal
+    size: Array  # of a usual residual
+
+    @classmethod
+    def fit(cls, rows: Array, kept: Mask) -> tuple[Self, Array]:
+        """Also return each row's residuals under weights that were fitted without its fold."""
+        # Stretches are dealt out to the folds in turn, so that each fold spans the whole period.
+        stretches = FOLDS * np.clip(len(rows) // 300, 1, 5)
+        folds, each = np.arange(len(rows)) * stretches // len(rows) % FOLDS, range(rows.shape[1])
+        parts = (rows[kept & (folds == fold)] for fold in range(FOLDS))
+        products = np.array([part.T @ part for part in parts]) / kept.sum()
+        whole = products.sum(axis=0)
+        unseen = [partner_weights(whole - own) for own in products]
+        left = np.sum([(w * (p @ w)).sum(1) for w, p in zip(unseen, products, strict=True)], axis=0)
+        count = np.argmin(left * 1.02 ** np.arange(len(left))[:, None], axis=0)  # 2% a partner
+        size = np.where(whole.diagonal() > 0, left[count, each].clip(SMALLEST**2) ** 0.5, 1.0)
+        residuals = np.empty(rows.shape)
+        for fold, weights in enumerate(unseen):
+            residuals[folds == fold] = cls(weights[count, :, each].T, size)(rows[folds == fold])
+        return cls(partner_weights(whole)[count, :, each].T, size), residuals
+
+    def __call__(self, rows: Array) -> Array:
+        """Return the residuals in their usual sizes, without one channel's fault in the others'."""
+        residuals = rows @ self.weights
+        blamed, odd = np.zeros(rows.shape), np.arange(len(rows))
+        for _ in range(4):
+            if not len(odd := odd[(np.abs(residuals[odd]) > ODD * self.size).any(axis=1)]):
+                break
+            # The likeliest culprit is put back where its partners expect it.
+            worst = np.abs(residuals[odd] @ self._marks).argmax(axis=1)
+            fault = residuals[odd, worst]
+            blamed[odd, worst] += fault
+            residuals[odd] -= fault[:, None] * self.weights[worst]
+        return (residuals + blamed) / self.size
+
+    @cached_property
+    def _marks(self) -> Array:
+        """Column ``j`` measures how much residuals look like those of a fault in channel ``j``."""
+        marks = self.weights / self.size
+        ties = 1 - 1e-9 * np.arange(len(marks))[:, None]  # twins are blamed alike in any unit
+        return (ties * marks / np.linalg.norm(marks, axis=1, keepdims=True) / self.size).T
+
+
+def recent_means(rows: Array) -> Array:
+    """Sum up the 16 rows before each row in five means: ``(16 + T, D)`` to ``(5, T, D)``.
+
+    >>> recent_means(np.arange(17.0)[:, None]).ravel().tolist()
+    [15.0, 14.0, 12.5, 9.5, 3.5]
+    """
+    totals = np.cumsum(np.vstack([0 * rows[:1], rows[:-1]]), axis=0)
+    before = [totals[LAGS[-1] - lag : len(totals) - lag] for lag in LAGS]
+    return -np.diff(before, axis=0) / np.diff(LAGS)[:, None, None]
+
+
+@dataclass(eq=False)
+class Residuals(State):
+    """What each channel does that nothing explains, in three ways, each of usual size 1.
+
+    The *offset* is what its partners leave of a reading. The *surprise* is what they leave of its
+    forecast error. The *move* is how far it went since the row before.
+    """
+
+    scaler: Scaler
+    offsets: Relations
+    surprises: Relations
+    past_weights: Array  # (5, D)
+    limits: Array  # (2, D): a reading beyond them would spoil the forecasts after it
+    usual_move: Array
+    context: Context = field(default_factory=lambda: Context(LAGS[-1]))
+    n_rows: int = 0
+
+    @classmethod
+    def fit(cls, values: Array, kept: Mask) -> tuple[Self, Array]:
+        """Learn from the ``kept`` rows. Also return every row's three residuals, out of fold."""
+        scaler = Scaler.standard(values[kept])
+        rows, used = scaler(values), kept[LAGS[-1] :]
+        limits = np.array([rows[kept].min(axis=0) - 3, rows[kept].max(axis=0) + 3])
+        weights, errors = np.empty((len(LAGS) - 1, rows.shape[1])), np.zeros(rows.shape)
+        for i, column in enumerate(rows.T):
+            # Five weights are too few to need held-out rows.
+            past = recent_means(column.clip(*limits[:, i])[:, None])[..., 0]
+            gram = (past * used) @ past.T + (1 + 1e-4 * len(used)) * np.eye(len(past))
+            weights[:, i] = np.linalg.solve(gram, (past * used) @ column[LAGS[-1] :])
+            errors[LAGS[-1] :, i] = column[LAGS[-1] :] - weights[:, i] @ past
+        (offsets, offset), (surprises, surprise) = (Relations.fit(x, kept) for x in (rows, errors))
+        moves = np.abs(np.diff(rows, axis=0, prepend=rows[:1]))
+        usual_move = moves[kept].mean(axis=0).clip(1e-9)
+        learned = cls(scaler, offsets, surprises, weights, limits, usual_move)
+        return learned, np.stack([offset, surprise, moves / usual_move])
+
+    def __call__(self, values: Array) -> Array:
+        """Return the offsets, surprises and moves of the next rows: ``(T, D)`` to ``(3, T, D)``."""
+        joined = self.context(self.scaler(values))
+        rows, past = joined[LAGS[-1] :], recent_means(joined.clip(*self.limits))
+        errors = rows - np.einsum("ktd,kd->td", past, self.past_weights)
+        errors[: max(LAGS[-1] - self.n_rows, 0)] = 0  # too early to forecast
+        self.n_rows += len(rows)
+        moves = np.abs(rows - joined[LAGS[-1] - 1 : -1]) / self.usual_move
+        return np.stack([self.offsets(rows), self.surprises(errors), moves])

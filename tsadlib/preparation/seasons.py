@@ -1,0 +1,138 @@
+"""Daily, weekly and yearly rhythms: each row is judged against its own time of the cycle."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import detrend
+
+from tsadlib.catalogue import State
+from tsadlib.inputs import Array
+from tsadlib.smoothing import ewma
+
+DAY = 86_400.0
+DAYS = {"daily": 1, "weekly": 7, "yearly": 365.2425}
+MOST_SLOTS = 2016  # five minutes each, in a week
+FOLDS = 5
+# Without times, the rows in a day are guessed: one every hour, half hour, ... or minute.
+ROWS_A_DAY = (24, 48, 96, 144, 288, 1440)
+SHORTEST_GUESS = 100  # rows; a quicker rhythm is left to the method's window
+
+
+def slots_of(position: np.ndarray, period: float, n_slots: int) -> NDArray[np.intp]:
+    """Return the slot of each position in a cycle. Both are counted in rows.
+
+    >>> slots_of(np.array([0, 6, 24, 30]), period=24, n_slots=4).tolist()
+    [0, 1, 0, 1]
+    """
+    return np.floor(position / period * n_slots + 0.499).astype(np.intp) % n_slots
+
+
+def slot_means(values: Array, position: Array, period: float) -> tuple[Array, Array]:
+    """Return the mean of each slot, ``(slots, D)``, and each row's from other cycles alone.
+
+    >>> profile, unseen = slot_means(np.array([[1.0], [5], [3], [7]]), np.arange(4), period=2)
+    >>> profile[:, 0].round(6).tolist(), unseen[:, 0].round(6).tolist()
+    ([2.0, 6.0], [3.0, 7.0, 1.0, 5.0])
+    """
+    n_slots = min(round(period), MOST_SLOTS)
+    folds = ((position + 0.5) // period).astype(np.intp) % FOLDS
+    cells = folds * n_slots + slots_of(position, period, n_slots)
+    columns = np.ones(len(values)), *values.T
+    sums = np.stack([np.bincount(cells, column, FOLDS * n_slots) for column in columns], -1)
+    profile, unseen = np.empty((n_slots, values.shape[1])), np.empty(values.shape)
+    least = np.full(values.shape[1], np.inf)
+    # Neighbouring slots are pooled too, as far as that helps each channel.
+    for width in (w for w in (1, 3, 9, 27) if w == 1 or 12 * w <= n_slots):
+        pooled = uniform_filter1d(sums.reshape(FOLDS, n_slots, -1), width, 1, mode="wrap")
+        whole = pooled.sum(axis=0)
+        others = (whole - pooled).reshape(sums.shape)
+        guess = (others[:, 1:] / np.maximum(others[:, :1], 0.01))[cells]  # 0 in an empty slot
+        error = np.square(values - guess).mean(axis=0)
+        better, least = error < least, np.minimum(error, least)
+        profile[:, better] = (whole[:, 1:] / np.maximum(whole[:, :1], 0.01))[:, better]
+        unseen[:, better] = guess[:, better]
+    return profile, unseen
+
+
+@dataclass(eq=False)
+class Season(State):
+    """What some channels usually add to their level, in each slot of a cycle of ``period`` rows."""
+
+    name: str
+    period: float
+    channels: list[int]
+    profile: Array  # (slots, channels)
+    level: Array
+    # For a series without times: how badly each first slot fits so far, and the best one.
+    misfit: Array | float = 0.0
+    first_slot: int = 0
+    n_rows: int = 0
+
+    def expected(self, values: Array, position: Array | None) -> Array:
+        """Return what the season adds to the next rows of its channels."""
+        if position is not None:
+            return self.profile[slots_of(position, self.period, len(self.profile))]
+        rows, n_slots = self.n_rows + np.arange(len(values)), len(self.profile)
+        slots, every = slots_of(rows, self.period, n_slots), ceil(self.period / 200)
+        first, looked = np.array([self.first_slot]), np.flatnonzero(rows % every == 0)
+        if len(looked):
+            # Clipped, so that a fault in one channel cannot outvote the others.
+            swing = (values[looked] - self.level).clip(self.profile.min(0), self.profile.max(0))
+            weighed = self.profile / self.profile.var(axis=0).clip(1e-300)
+            costs = (weighed * self.profile).sum(axis=1) - 2 * swing @ weighed.T
+            costs = np.take_along_axis(costs, (slots[looked, None] + range(n_slots)) % n_slots, 1)
+            misfits = ewma(costs, every / self.period / 3, np.broadcast_to(self.misfit, n_slots))
+            first, self.misfit = np.r_[first, misfits.argmin(axis=1)], misfits[-1].copy()
+        self.first_slot, self.n_rows = int(first[-1]), self.n_rows + len(values)
+        return self.profile[(slots + first[looked.searchsorted(rows - rows[0], "right")]) % n_slots]
+
+
+def find_seasons(
+    values: Array, position: Array | None, interval: float | None, wanted: dict[int, bool]
+) -> tuple[list[Season], Array]:
+    """Give each channel in ``wanted`` the cycle that best foretells it: any, if marked True.
+
+    Also returns what the seasons add to each row, learned without that row's own cycle.
+    """
+    position = np.arange(len(values), dtype=float) if position is None else position
+    days = [DAY / interval] if interval else ROWS_A_DAY
+    cycles = sorted((day * length, name) for day in days for name, length in DAYS.items())
+    centred = detrend(values, axis=0)
+    variances = centred.var(axis=0)
+    # The share of its variance that a cycle may leave. A guessed one must be plainer.
+    needed = {i: np.inf if must else 0.5 if interval else 0.25 for i, must in wanted.items()}
+    chosen: dict[int, tuple[float, str, Array, Array]] = {}
+    for period, name in (cycle for cycle in cycles if 4 <= cycle[0] <= len(values) / 2):
+        # A quicker rhythm that happens to fit into the cycle has nothing at the cycle's own pace,
+        # nor, in a week, at that of its days.
+        waves = 2 * np.pi * np.outer([1, 7 if name == "weekly" and period > 20 else 1], position)
+        power = sum((part(waves / period) @ centred) ** 2 for part in (np.cos, np.sin))
+        plain = np.all(2 * power / len(values) ** 2 > np.outer([0.005, 0.1], variances), axis=0)
+        tried = [i for i, must in wanted.items() if must or plain[i]]
+        if tried:
+            swing = values[:, tried] - _cycle_level(values[:, tried], round(period))
+            profile, unseen = slot_means(swing, position, period)
+            left = np.square(swing - unseen).mean(axis=0) / swing.var(axis=0).clip(1e-300)
+            for k, i in enumerate(tried):
+                if left[k] < needed[i]:
+                    needed[i], chosen[i] = (
+                        0.8 * left[k],
+                        (period, name, profile[:, k], unseen[:, k]),
+                    )
+    seasons, added = [], np.zeros(values.shape)
+    for period, name in cycles:
+        own = [i for i, (best, *_) in chosen.items() if best == period]
+        if own := [i for i in own if interval or wanted[i] or period > SHORTEST_GUESS]:
+            profile, added[:, own] = (np.column_stack([chosen[i][k] for i in own]) for k in (2, 3))
+            seasons.append(Season(name, period, own, profile, values[:, own].mean(axis=0)))
+    return seasons, added
+
+
+def _cycle_level(values: Array, period: int) -> Array:
+    """Return the mean of the cycle around each row, which takes out any trend."""
+    before, after = period // 2, (period - 1) // 2
+    means = uniform_filter1d(values, period, axis=0)[before : len(values) - after]
+    return np.pad(means, ((before, after), (0, 0)), "edge")

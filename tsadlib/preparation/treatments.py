@@ -1,0 +1,132 @@
+"""Which channels are counters, have a season or follow a trend; and the rows without all that."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from tsadlib.catalogue import State
+from tsadlib.inputs import Array, as_seconds, usual_step
+from tsadlib.preparation.seasons import Season, find_seasons
+from tsadlib.preparation.trends import Counter, Trend, is_counter, wanders
+
+TREATMENTS = ("plain", "counter", "season", "trend")
+Asked = dict[int, list[str]]
+
+
+def asked_treatments(setting: Any, columns: Sequence[Any]) -> Asked:
+    """Check the ``preparation`` setting, and return the treatments that it fixes, by channel.
+
+    >>> asked_treatments({"heat": "season+trend"}, ["flow", "heat"])
+    {1: ['season', 'trend']}
+    """
+    if isinstance(setting, bool | np.bool_):
+        return {} if setting else {i: ["plain"] for i in range(len(columns))}
+    if not isinstance(setting, Mapping):
+        raise ValueError(f"preparation must be True, False or a dict by column, not {setting!r}.")
+    asked = {}
+    for column, wish in setting.items():
+        if column not in columns:
+            raise ValueError(f"preparation names {column!r}, which is not a column of X.")
+        asked[columns.index(column)] = words = str(wish).replace(" ", "").split("+")
+        if not set(words) <= set(TREATMENTS):
+            raise ValueError(
+                f"The preparation of {column!r} must be one of {list(TREATMENTS)}, or several "
+                f"joined by '+', not {wish!r}."
+            )
+    return asked
+
+
+@dataclass(eq=False)
+class Preparation(State):
+    """Takes from each reading what is expected of it. Each series advances a copy of its own.
+
+    >>> meter = np.cumsum(np.tile([1.0, 3.0], 50))[:, None]
+    >>> preparation, rates = Preparation.fit(meter)
+    >>> preparation.describe(0), preparation.departures(meter[10:13] + 5000)[:, 0].tolist()
+    ('counter', [3.0, 3.0, 1.0])
+    """
+
+    interval: float | None = None  # None if the training rows had no times
+    origin: float = 0.0  # the second at which every cycle starts
+    counters: dict[int, Counter] = field(default_factory=dict)
+    seasons: list[Season] = field(default_factory=list)
+    trends: dict[int, Trend] = field(default_factory=dict)
+    last_position: float | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        values: Array,
+        seconds: Array | None = None,
+        asked: Asked | None = None,
+    ) -> tuple[Self, Array]:
+        """Decide each channel's treatment, unless ``asked``. Also return the rows' departures."""
+        interval = None if seconds is None else usual_step(seconds)
+        learned = cls(interval, 0.0 if seconds is None else float(seconds.min()))
+        position, steps = deepcopy(learned)._clock(seconds, len(values))
+        rest, asked = np.array(values, dtype=np.float64, order="C"), asked or {}
+        free = [i for i, column in enumerate(rest.T) if i not in asked and np.ptp(column) > 0]
+
+        def given(treatment: str) -> list[int]:
+            return [i for i, words in asked.items() if treatment in words]
+
+        for i in given("counter") + [i for i in free if is_counter(rest[:, i])]:
+            rises = np.diff(rest[:, i]) / steps[1:]
+            learned.counters[i] = Counter(float(np.median(rises)), bool(rises.min() < 0))
+            rest[:, i] = deepcopy(learned.counters[i]).rates(rest[:, i], steps)
+
+        # A clock is a counter whose rate never changes, but for rounding.
+        for i in learned.counters:
+            if np.ptp(rest[:, i]) <= 1e-12 * np.abs(values[:, i]).max():
+                rest[:, i] = learned.counters[i].usual
+        free = [i for i in free if np.ptp(rest[:, i]) > 0]
+
+        # Without times, a row's slot is told from its reading, which a trend would move.
+        wanted = {i: False for i in free if interval or not wanders(rest[:, i])}
+        if wanted := wanted | dict.fromkeys(given("season"), True):
+            learned.seasons, added = find_seasons(rest, position, interval, wanted)
+            rest -= added
+
+        for i in given("trend") + [i for i in free if wanders(rest[:, i])]:
+            learned.trends[i] = Trend.fit(rest[:, i], steps)
+            rest[:, i] -= deepcopy(learned.trends[i]).follow(rest[:, i], steps)
+        return learned, rest
+
+    def describe(self, channel: int) -> str:
+        """Say how a channel is treated, such as ``"counter + daily season"``."""
+        seasons = [f"{season.name} season" for season in self.seasons if channel in season.channels]
+        parts = ["counter"] * (channel in self.counters) + seasons
+        return " + ".join(parts + ["trend"] * (channel in self.trends)) or "plain"
+
+    def needs_times(self) -> bool:
+        """Say whether a channel has both a trend and a season, so that only times place a row."""
+        return bool(self.interval) and any(
+            i in self.trends for season in self.seasons for i in season.channels
+        )
+
+    def departures(self, values: Array, index: Any = None, rows: slice = slice(None)) -> Array:
+        """Return the next rows less what is expected of them. Their times are ``index[rows]``."""
+        if not (self.counters or self.seasons or self.trends):
+            return values
+        seconds = None if index is None else as_seconds(index[rows])
+        position, steps = self._clock(seconds, len(values))
+        rest = np.array(values, dtype=np.float64, order="C")
+        for i, counter in self.counters.items():
+            rest[:, i] = counter.rates(rest[:, i], steps)
+        for season in self.seasons:
+            rest[:, season.channels] -= season.expected(rest[:, season.channels], position)
+        for i, trend in self.trends.items():
+            rest[:, i] -= trend.follow(rest[:, i], steps)
+        return rest
+
+    def _clock(self, seconds: Array | None, n_rows: int) -> tuple[Array | None, Array]:
+        """Return each row's time, and that since the row before, both in usual intervals."""
+        if seconds is None or not self.interval:
+            return None, np.ones(n_rows)
+        position = (seconds - self.origin) / self.interval
+        before = position[0] if self.last_position is None else self.last_position
+        self.last_position = float(position[-1])
+        return position, np.rint(np.diff(position, prepend=before)).clip(1)

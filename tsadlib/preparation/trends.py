@@ -1,0 +1,106 @@
+"""Channels that never come back: counters are judged by their rate, trends by their departures."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tsadlib.catalogue import State
+from tsadlib.inputs import Array
+from tsadlib.smoothing import Smoother
+
+WEIGHTS = (0.002, 0.01, 0.05, 0.2, 0.5, 1.0)
+LONG_GAP = 10  # usual intervals
+
+
+def is_counter(values: Array) -> bool:
+    """Say whether a channel often rises, and never falls but for a rare reset.
+
+    >>> is_counter(np.arange(300.0) // 2 % 70), is_counter(np.sin(np.arange(300.0)))
+    (True, False)
+    """
+    steps = np.diff(values)
+    rises, falls = steps[steps > 0], -steps[steps < 0]
+    return len(rises) >= 20 * max(len(falls), 1) and bool(np.all(falls > 10 * np.median(rises)))
+
+
+@dataclass(eq=False)
+class Counter(State):
+    """Turns counts into rates. If it was ever reset in training, a fall is an ordinary row.
+
+    >>> Counter(usual=2.0, resets=True).rates(np.array([7.0, 10, 0, 6]), np.array([1, 1, 1, 3]))
+    array([2., 3., 2., 2.])
+    """
+
+    usual: float
+    resets: bool
+    last: float | None = None
+
+    def rates(self, counts: Array, steps: Array) -> Array:
+        """Return the rise in each usual interval. ``steps`` of them lie between two rows."""
+        rates = np.diff(counts, prepend=counts[0] if self.last is None else self.last) / steps
+        if self.last is None:
+            rates[0] = self.usual
+        self.last = float(counts[-1])
+        return np.where((rates < 0) & self.resets, self.usual, rates)
+
+
+def wanders(values: Array) -> bool:
+    """Say whether each stretch of a channel starts where the last left off, and none comes back.
+
+    >>> noise = np.random.default_rng(0).normal(size=1000)
+    >>> wanders(noise.cumsum()), wanders(noise), wanders(noise + 20 * (np.arange(1000) > 800))
+    (True, False, False)
+    """
+    size = max(len(values) // np.clip(len(values) // 20, 40, 100), 1)
+    means = values[len(values) % size :].reshape(-1, size).mean(axis=1)
+    if means.var() <= 0.3 * values.var():
+        return False
+    # Ranks, so that a few steps between two modes do not count. Of noise, this ratio is 2.
+    ranks = np.sort(means).searchsorted(means) + np.sort(means).searchsorted(means, "right")
+    if np.mean(np.diff(ranks) ** 2) >= 0.42 * ranks.var():
+        return False
+    apart = [np.mean((means[lag:] - means[:-lag]) ** 2) for lag in range(1, len(means) // 2 + 1)]
+    return bool(np.all(apart > 0.1 * np.maximum.accumulate(apart)))  # or it is a slow rhythm
+
+
+@dataclass(eq=False)
+class Trend(State):
+    """A line that climbs by ``slope`` a row, and moves by ``weight`` towards each reading.
+
+    A departure pulls it by at most ``limit``, so that it does not run after a fault. It starts at
+    a series' first reading, wherever the training rows ended.
+
+    >>> Trend(slope=1.0, weight=0.5, limit=2.0).follow(np.array([0, 1, 12, 3.0]), np.ones(4))
+    array([0., 1., 2., 4.])
+    """
+
+    slope: float
+    weight: float
+    limit: float
+    position: float = 0.0
+    n_rows: int = 0
+
+    @classmethod
+    def fit(cls, values: Array, steps: Array) -> Self:
+        """Choose the stiffest line that follows the training rows nearly as well as any."""
+        elapsed = steps.cumsum()
+        slope = float(np.polyfit(elapsed, values - values[0], 1)[0])
+        level = values - values[0] - slope * elapsed
+        errors = [np.abs(level[1:] - Smoother(2 / w - 1, None)(level)[:-1]) for w in WEIGHTS]
+        sizes = np.mean(errors, axis=1)
+        best = int(np.argmax(sizes <= 1.1 * sizes.min()))
+        # A channel that needs a quick line may really jump, and the line must then go with it.
+        limit = float(errors[best].max()) if WEIGHTS[best] < 0.1 else np.inf
+        return cls(slope, WEIGHTS[best], limit)
+
+    def follow(self, values: Array, steps: Array) -> Array:
+        """Return where the line expects each value, from the values before it."""
+        expected = []
+        for value, step in zip(values.tolist(), steps.tolist(), strict=True):
+            self.n_rows = 1 if step > LONG_GAP else self.n_rows + 1
+            line = self.position + self.slope * step if self.n_rows > 1 else value
+            pull = min(max(value - line, -self.limit), self.limit)
+            self.position = line + max(self.weight, 1 / self.n_rows) * pull
+            expected.append(line)
+        return np.array(expected)
