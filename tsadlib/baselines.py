@@ -34,7 +34,7 @@ class RandomScore(Detector):
     ----------
     random_state : int or None
     smoothing, sensitivity, preparation, checks
-        See :class:`tsadlib.Detector`.
+        See :class:`tsadlib.Detector`. The last two are off, or the layer would look at the data.
 
     Examples
     --------
@@ -49,8 +49,8 @@ class RandomScore(Detector):
         random_state: int | None = None,
         smoothing: float = 1,
         sensitivity: float = 1.0,
-        preparation: bool | dict[Any, str] = True,
-        checks: bool = True,
+        preparation: bool | dict[Any, str] = False,
+        checks: bool = False,
     ) -> None:
         super().__init__(
             smoothing=smoothing, sensitivity=sensitivity, preparation=preparation, checks=checks

@@ -452,7 +452,12 @@ def a_fault_is_reported_with_its_cause(trial: Trial) -> None:
     scores, levels, events = trial.model.judge(table)
     event = trial.expect_event(events, trial.fault, "A large step", "heat")
     _require((event.severity or 0) > 0, f"An event has a severity of {event.severity}.")
-    _require(scores[event.start] > levels[event.start], "An event starts below the alarm level.")
+    # The sensor checks see this fault too, so the score must show that it does by itself.
+    seen = np.flatnonzero((scores > levels)[trial.fault])
+    _require(len(seen), "A large step raised no alarm of the score. Are higher scores stranger?")
+    _require(
+        seen[0] <= trial.delay, f"The score passes its level {seen[0]} rows into a large step."
+    )
     times = table.index[event.start], table.index[event.stop - 1]
     _require((event.start_time, event.end_time) == times, "An event's times are not its rows'.")
     trial.expect_event(trial.model.detect(trial.test), trial.fault, "A large step", 1)

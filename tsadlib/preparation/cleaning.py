@@ -95,10 +95,13 @@ class Cleaned:
                 edges = [row for row in (start - 1, stop) if 0 <= row < len(values)]
                 values[start:stop, i] = np.interp(range(start, stop), edges, values[edges, i])
                 kept[start : stop + 2] = False
-            found = cleaned.set_aside + [
-                Event(start, stop, causes=[i]) for start, stop, i in faults
-            ]
-            cleaned = cls(values, kept, _merged(found), *Preparation.fit(values, seconds, asked))
+            found = [Event(start, stop, causes=[i]) for start, stop, i in faults]
+            cleaned = cls(
+                values,
+                kept,
+                _merged(cleaned.set_aside + found),
+                *Preparation.fit(values, seconds, asked),
+            )
         return cleaned
 
 
