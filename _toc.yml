@@ -41,7 +41,8 @@ parts:
       - file: book/judging
       - file: notebooks/51_metrics
       - file: notebooks/52_baselines
-      - file: notebooks/53_side_by_side
+      - file: notebooks/53_alarms
+      - file: notebooks/54_side_by_side
 
   - caption: Practice
     chapters:
