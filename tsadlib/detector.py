@@ -1,6 +1,7 @@
 """The base of every detector: the calls that users make, and the hooks that a method fills in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import fields, replace
 from functools import cached_property
@@ -29,7 +30,7 @@ from tsadlib.inputs import (
 )
 from tsadlib.preparation.cleaning import BRIEF, Cleaned
 from tsadlib.preparation.scaling import Scaler
-from tsadlib.preparation.treatments import asked_treatments
+from tsadlib.preparation.treatments import Asked, asked_treatments
 from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import AlarmRule, Evidence, Scored, Training, chunks, with_history
@@ -152,10 +153,11 @@ class Detector(State, BaseEstimator, ABC):
         flags = self._commands(commands, table)
         # Training a copy leaves this model as it was if training fails or is interrupted.
         with one_thread():
-            cleaned = self._clean(table)
+            commanded = flags.values.shape[1] > 0
+            cleaned = self._clean(table, commanded)
             learner = clone(self)._learn_from(table, flags, cleaned)
             if self.checks:
-                learner.checks_ = SensorChecks.fit(cleaned)
+                learner.checks_ = SensorChecks.fit(cleaned, commanded)
         simple = find("OutOfLimits" if type(self) is find("Mahalanobis") else "Mahalanobis")()
         if len(table.values) >= simple.rows_needed():
             # It gets no sensor checks, which would only agree with this model's.
@@ -392,10 +394,13 @@ class Detector(State, BaseEstimator, ABC):
             raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
         return match_commands(commands, table)
 
-    def _clean(self, table: Table) -> Cleaned:
+    def _asked_treatments(self, columns: Sequence[Any], commanded: bool) -> Asked:
+        return asked_treatments(self.preparation, columns)
+
+    def _clean(self, table: Table, commanded: bool) -> Cleaned:
         columns = table.names or range(table.values.shape[1])
-        asked, seconds = asked_treatments(self.preparation, columns), as_seconds(table.index)
-        cleaned = Cleaned.of(table.values, seconds, asked)
+        asked, seconds = self._asked_treatments(columns, commanded), as_seconds(table.index)
+        cleaned = Cleaned.of(table.values, seconds, asked, commanded)
         for i, words in asked.items():
             if "season" in words and "season" not in cleaned.preparation.describe(i):
                 raise ValueError(

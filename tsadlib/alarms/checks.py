@@ -85,8 +85,11 @@ class SensorChecks(State):
     repeated: Array | float = -1.0
 
     @classmethod
-    def fit(cls, cleaned: Cleaned) -> Self:
-        """Set each check's level on each channel, from the training rows' out-of-fold residuals."""
+    def fit(cls, cleaned: Cleaned, commanded: bool = False) -> Self:
+        """Set each check's level on each channel, from the training rows' out-of-fold residuals.
+
+        A command may explain any change but a frozen reading, so ``commanded`` keeps only that.
+        """
         residuals, unseen = cleaned.guesses
         readings, kept = cleaned.values, cleaned.kept
         normal, (n_rows, n_channels) = unseen[:2, kept], readings[kept].shape
@@ -114,6 +117,8 @@ class SensorChecks(State):
                     never_moved | (residuals.scaler.scale == 0), 1e18, np.maximum(5 * record, least)
                 )
                 typical, room = 0 * gap, 1 + 0 * gap
+            elif commanded:
+                gap = np.full(n_channels, 1e18)
             levels.append((typical, gap * restless ** (0.6 if averages else 0.35), room))
         return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap)
 

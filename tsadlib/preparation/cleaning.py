@@ -77,17 +77,21 @@ class Cleaned:
         return Residuals.fit(self.departures, self.kept)
 
     @classmethod
-    def of(cls, values: Array, seconds: Array | None, asked: Asked) -> Self:
+    def of(
+        cls, values: Array, seconds: Array | None, asked: Asked, commanded: bool = False
+    ) -> Self:
         """Prepare the rows, look for faults in what is left, mend them, and start again.
 
         A wild cell hides all else in its channel, so it takes several rounds. A channel that is
-        asked to be ``"plain"`` is not mended.
+        asked to be ``"plain"`` is not mended. If the plant is ``commanded``, only wild cells are.
         """
         channels = [i for i in range(values.shape[1]) if asked.get(i) != ["plain"]]
         kept = np.ones(len(values), dtype=bool)
         cleaned = cls(values, kept, [], *Preparation.fit(values, seconds, asked))
         for _ in range(3 * bool(channels)):
-            faults = list(_faults(cleaned.guesses[1], cleaned.departures, kept, channels))
+            faults = list(
+                _faults(cleaned.guesses[1], cleaned.departures, kept, channels, commanded)
+            )
             if not faults:
                 break
             values, kept = np.array(values, dtype=np.float64), kept.copy()
@@ -106,7 +110,7 @@ class Cleaned:
 
 
 def _faults(
-    unseen: Array, departures: Array, kept: Mask, channels: list[int]
+    unseen: Array, departures: Array, kept: Mask, channels: list[int], commanded: bool
 ) -> Iterator[tuple[int, int, int]]:
     found = [
         (start, stop, i, wild)
@@ -114,6 +118,10 @@ def _faults(
         for view in (0, 1)
         for start, stop, wild in outstanding(unseen[view, :, i] * kept, departures[:, i], view == 1)
     ]
+    if commanded:  # anything longer may be the answer to a rare command
+        return (
+            (start, stop, i) for start, stop, i, wild in found if wild and stop - start <= BRIEF
+        )
     starts = np.sort([start for start, _, _, wild in found if not wild])
     restless = np.sum(np.diff(starts) > 60) >= MOST_INCIDENTS
     return ((start, stop, i) for start, stop, i, wild in found if wild or not restless)

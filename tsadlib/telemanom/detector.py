@@ -1,5 +1,6 @@
 """The Telemanom detector: one forecaster and one alarm for each channel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +12,7 @@ from tsadlib.catalogue import State
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
 from tsadlib.preparation.scaling import Scaler
+from tsadlib.preparation.treatments import Asked
 from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Context, Evidence, Scored, Training, chunks, per_channel
@@ -243,7 +245,13 @@ class Telemanom(Detector):
                     "value_range must be (low, high) with low < high, each a number or a list "
                     f"with one per channel, not {self.value_range!r}."
                 )
-            values = np.broadcast_to(limits.reshape(2, -1), (2, values.shape[1]))
+            limits = limits.reshape(2, -1) + np.zeros((2, values.shape[1]))
+            for i, treatment in enumerate(self.treatments_.values()):
+                if "counter" in treatment:  # the range of a count says nothing of its rate
+                    limits[:, i] = values[:, i].min(), values[:, i].max()
+                elif treatment != "plain":  # a departure keeps the unit, but not the level
+                    limits[:, i] += np.median(values[:, i]) - limits[:, i].mean()
+            values = limits
         return Scaler.min_max(values, -1.0, 1.0)
 
     def make_network(self) -> nn.ModuleList:
@@ -302,6 +310,12 @@ class Telemanom(Detector):
         forecasts = self._forecast_series(rows)
         forecasts[: self.warmup_] = np.nan
         return (self.scaler_.restore(forecasts) + expected)[:, self.callers_order(X)]
+
+    def _asked_treatments(self, columns: Sequence[Any], commanded: bool) -> Asked:
+        # A treatment keeps a channel within the network's range, and steady for the checks.
+        needless = commanded and self.value_range is not None
+        none: Asked = {i: [] for i in range(len(columns)) if needless}
+        return none | super()._asked_treatments(columns, commanded)
 
     def _make_forecaster(self) -> Forecaster:
         inputs = np.count_nonzero(self.command_scaler_.scale) + 1
