@@ -45,7 +45,7 @@ def test_one_channel_takes_numbers_series_and_rows():
     parts = [heat.iloc[0], heat[1:10], TODAY[["heat"]].iloc[10], heat.to_numpy()[11:], []]
     scores = np.concatenate([stream.update(part) for part in parts])
     np.testing.assert_allclose(scores, model.decision_function(heat))
-    assert stream.events[0].start_time == TODAY.index[10]
+    assert stream.close()[0].start_time == TODAY.index[10]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """What a detector makes of a recording, in the file's own terms."""
 
 from collections.abc import Iterator
+from copy import copy, deepcopy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +12,11 @@ import pandas as pd
 from tsadlib import metrics
 from tsadlib.detector import Detector
 from tsadlib.events import event_rows
-from tsadlib.files.notes import channel_name, count
+from tsadlib.files.decisions import decisions
+from tsadlib.files.notes import channel_name, count, row_range
 from tsadlib.files.recording import Recording
 from tsadlib.inputs import Array, as_table, match_columns
+from tsadlib.steps import chunks
 
 VUS_BUFFER = 100
 METRICS = {
@@ -43,17 +47,23 @@ class Findings:
     baseline : Detector, optional
         A fitted detector to set beside the model, in place of its ``baseline_``.
     trained_rows : int
-        How many first rows the model was trained on. They serve as its warm-up, and are not judged.
+        How many first rows the model was trained on. They lead up to the rest, and are not judged.
+    training : Recording, optional
+        The file that the model was trained on, if it is another: ``decisions`` then has its rows.
 
     Attributes
     ----------
     data : Recording
         The rows that went through the model.
+    values : ndarray of shape (len(data), channels)
+        Their readings as the file has them, with any training cells that were set aside.
     scores, levels : ndarray of shape (len(data),)
     spans : list of Event
         The events, as rows of ``data``.
     events : list of Event
         The same events, as rows of the file.
+    decisions : list of str
+        Which channels are counters or have a season or a trend, and which rows were set aside.
     """
 
     def __init__(
@@ -64,15 +74,21 @@ class Findings:
         commands: Any = None,
         baseline: Detector | None = None,
         trained_rows: int = 0,
+        training: Recording | None = None,
     ) -> None:
         model.check_fitted()
         data = X if isinstance(X, Recording) else _as_recording(model, X, commands)
-        self.model, self.trained_rows = model, trained_rows
+        self.trained_rows = trained_rows
+        self.decisions = decisions(model, data if trained_rows else training)
         self.baseline = model.baseline_ if baseline is None else baseline
         self._computed: dict[str, Array] = {}
         self._lead_in = min(model.warmup_, trained_rows)
-        self.data = data[trained_rows - self._lead_in :]
-        judged = model.judge(self.data.sensors, commands=self.data.commands)
+        first = trained_rows - self._lead_in
+        self.values: Array = data.sensors.to_numpy()[first:]
+        data = _mended(data, model, trained_rows)
+        self._earlier, self.data = data.sensors.iloc[:first], data[first:]
+        self.model = _following(model, self._earlier)
+        judged = self.model.judge(self.data.sensors, commands=self.data.commands)
         self.scores, self.levels, self.spans = judged
         self.events = [self.data.locate(span, max(model.warmup_, 1)) for span in self.spans]
 
@@ -81,7 +97,7 @@ class Findings:
         """The baseline's findings on the same rows."""
         if self.baseline is None:
             return None
-        other = Findings(self.baseline, self.data.sensors)
+        other = Findings(_following(self.baseline, self._earlier), self.data.sensors)
         other.spans = [span for span in other.spans if span.stop > self._lead_in]
         return other
 
@@ -118,7 +134,8 @@ class Findings:
             yield {
                 "start": str(event.start_time),
                 "end": str(event.end_time),
-                "rows": f"{event.start}-{event.stop - 1}",
+                "rows": row_range(event),
+                "kind": event.details["kind"],
                 "severity": format(
                     event.severity or 0, ",.2f" if (event.severity or 0) < 1e4 else ".1e"
                 ),
@@ -126,17 +143,42 @@ class Findings:
                 "remarks": "; ".join(remarks),
             }
 
-    @cached_property
-    def values(self) -> Array:
-        """The sensors' readings, shape ``(len(data), channels)``."""
-        return self.data.sensors.to_numpy()
-
     def per_channel(self, call: str) -> Array:
         """Return the model's ``forecast`` or ``channel_scores`` of the series, computed once."""
         if call not in self._computed:
             method = getattr(self.model, call)
             self._computed[call] = method(self.data.sensors, commands=self.data.commands)
         return self._computed[call]
+
+
+def _mended(data: Recording, model: Detector, trained_rows: int) -> Recording:
+    """Bridge the training cells that were set aside, lest they echo in the first judged rows."""
+    if not (trained_rows and model.set_aside_):
+        return data
+    sensors = data.sensors.astype(float)
+    names = list(sensors.columns if model.columns_ else range(model.n_features_in_))
+    head = sensors.iloc[:trained_rows].copy()
+    for event in model.set_aside_:
+        head.iloc[event.start : event.stop, [names.index(c) for c in event.causes]] = np.nan
+    sensors.iloc[:trained_rows] = head.interpolate(limit_direction="both").to_numpy()
+    return replace(data, sensors=sensors)
+
+
+def _following(model: Detector, rows: pd.DataFrame) -> Detector:
+    """Return a model whose preparation and sensor checks have read these rows, without judging.
+
+    A warm-up may be too short for them, or none: a rate needs the count before, a trend its line.
+    """
+    if rows.empty:
+        return model
+    model, table = copy(model), match_columns(as_table(rows), model.columns_, model.n_features_in_)
+    model.preparation_, model.checks_ = deepcopy((model.preparation_, model.checks_))
+    for chunk in chunks(len(rows)):
+        readings = table.values[chunk]
+        departures = model.preparation_.departures(readings, table.index, chunk)
+        if model.checks_:
+            model.checks_.start(model.sensitivity).update(departures, readings, len(readings))
+    return model
 
 
 def _as_recording(model: Detector, X: Any, commands: Any) -> Recording:

@@ -47,9 +47,9 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_the_table_has_the_files_times_and_names(run):
-    lines = run(f"{DETECT} --labels truth").out.splitlines()
+    lines = run(f"{DETECT} --labels truth --set checks=False").out.splitlines()
     assert lines[2].split()[:5] == ["2027-03-14", "11:40:00", "2027-03-14", "11:44:00", "100-104"]
-    assert lines[2].split()[6] == "温度,"
+    assert lines[2].split()[6:8] == ["score", "温度,"]
     assert "1 event in 300 rows of today.csv" in lines[3]
     assert ["F1", "(rows)", "1.000"] in [line.split() for line in lines]
 
@@ -59,15 +59,16 @@ def test_programs_get_the_librarys_events_and_nothing_else(run):
     result = run(f"{DETECT} --labels truth --format json")
     assert result.events == [
         vars(expected)
-        | {"start_time": "2027-03-14 11:40:00", "end_time": "2027-03-14 11:44:00"}
+        | {"start_time": "2027-03-14 11:40:00", "end_time": str(expected.end_time)}
         | {"severity": pytest.approx(expected.severity)}
     ]
     assert "VUS-PR" in result.err
     (row,) = csv.DictReader(io.StringIO(run(f"{DETECT} --labels truth --format csv").out))
-    assert list(row) == [field.name for field in fields(Event)]
+    assert list(row) == [field.name for field in fields(Event)] + ["kind"]
+    assert row["kind"] == expected.details["kind"] != "score"
     assert (row["start"], row["stop"], row["causes"].split(" | ")) == (
         "100",
-        "105",
+        str(expected.stop),
         expected.causes,
     )
 
@@ -92,7 +93,7 @@ def test_names_stay_text(run):
 @pytest.mark.parametrize(("step", "rows"), [(1, (700, 705)), (-1, (195, 200))])
 def test_train_rows_keeps_the_files_row_numbers(run, step, rows):
     ROWS[::step].to_csv("all.csv")
-    result = run("detect all.csv --train-rows 600 --model zscore --format json")
+    result = run("detect all.csv --train-rows 600 --model zscore --set checks=False --format json")
     (event,) = result.events
     assert (event["start"], event["stop"], event["start_time"]) == (*rows, "2027-03-14 11:40:00")
     assert "first 600 rows were for training" in result.err
@@ -234,6 +235,11 @@ def test_a_failed_write_names_its_file_and_the_events_are_still_printed(run, mon
         (f"{DETECT} --labels tuth", "no column 'tuth' for --labels"),
         (f"{DETECT} --ignore flo", "Neither normal.csv nor today.csv has a column 'flo'"),
         (f"{DETECT} --commands flow", "--model telemanom"),
+        (f"{DETECT} --treat flow", "COLUMN=HOW"),
+        (f"{DETECT} --treat flow=meter", "counter, season, trend"),
+        (f"{DETECT} --treat flo=plain", "the sensors are 'flow'"),
+        (f"{DETECT} --set preparation=no", "preparation must be"),
+        ("detect today.csv --load a.tsad --treat flow=plain", "preparation cannot change"),
         (f"{DETECT} --window 10", "no --window"),
         (f"{DETECT} --sensitivity 0", "sensitivity must be"),
         (f"{DETECT} --set smoothing", "NAME=VALUE"),

@@ -200,11 +200,14 @@ def test_offsets_and_clock_changes(read):
     tokyo = TIMES.tz_localize("Asia/Tokyo")
     assert str(read(CLEAN.set_axis(tokyo).to_csv()).sensors.index[0]) == "2027-03-12 12:00:00+09:00"
     autumn = pd.date_range("2027-10-31", periods=N, freq="10min", tz="Europe/Berlin")
-    for times, note in [(autumn, "UTC"), (autumn.tz_localize(None), "clock change")]:
+    for times, note in [(autumn, "offset"), (autumn.tz_localize(None), "clock change")]:
         data = read(CLEAN.set_axis(times).to_csv())
-        assert data.sensors.index.tolist() == times.tolist()
+        assert list(map(str, data.sensors.index)) == list(map(str, times))
         assert noted(data, note)
         assert not data.after_gap.any()
+    travelled = [time.tz_convert(f"+0{n // 30 * 5}:00") for n, time in enumerate(tokyo)]
+    data = read(CLEAN.set_axis(pd.Index(travelled, object, name="time")).to_csv())
+    assert (data.sensors.index.tolist(), str(data.sensors.index.tz)) == (tokyo.tolist(), "UTC")
 
 
 def test_a_clock_without_dates_runs_past_midnight(read):
@@ -273,6 +276,9 @@ def test_a_mark_that_could_be_thousands(read):
         ("No.", np.arange(1, N + 1)),
         ("anything", np.random.default_rng(0).permutation(N) * 5),
         ("uptime", np.random.default_rng(0).uniform(1, 2, N).cumsum()),
+        ("event_id", np.random.default_rng(0).integers(1, 9, N).cumsum()),
+        ("Seq. No.", np.random.default_rng(0).integers(1, 3, N).cumsum()),
+        ("received", 1.8e9 + np.random.default_rng(0).uniform(1790, 1810, N).cumsum()),
         ("hour", TIMES.hour),
         ("is_anomaly", np.zeros(N)),
         ("Label", np.arange(N) % 2),
@@ -285,6 +291,22 @@ def test_columns_that_are_not_sensors(read, name, values):
     text = CLEAN.assign(**{name: values}).to_csv()
     assert_clean(data := read(text))
     assert noted(data, "Left out", name)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "low", "high"),
+    [
+        ("energy_kwh", 1000, 1, 1),
+        ("grid", 0, 0.95, 1.05),
+        ("bytes", 1.8e9, 100, 900),
+        ("count", 0, 1, 50),
+        ("tank", 500, -2, -1),
+    ],
+)
+def test_a_meter_is_a_sensor(read, name, start, low, high):
+    values = start + np.random.default_rng(0).uniform(low, high, N).cumsum()
+    data = read(CLEAN.assign(**{name: values}).to_csv())
+    assert (data.sensors.columns[-1], data.notes) == (name, [])
 
 
 def test_a_column_can_be_kept_and_a_switch_is_pointed_out(read):

@@ -60,7 +60,10 @@ def test_a_quiet_baseline_and_a_quiet_model():
 def test_a_model_from_a_file_is_set_beside_its_own_baseline(tmp_path):
     baselines.ZScore().fit(NORMAL).save(tmp_path / "model")
     report = Report(tsadlib.load(tmp_path / "model"), TODAY)
-    assert report.baseline_findings.spans == baselines.Mahalanobis().fit(NORMAL).detect(TODAY)
+    (event,) = report.baseline_findings.spans
+    assert (event.start, event.details["raised_by"]) == (250, ["score"])
+    scores = baselines.Mahalanobis().fit(NORMAL).decision_function(TODAY)
+    np.testing.assert_allclose(report.baseline_findings.scores, scores)
     assert "The baseline alarms too" in report.html()
 
 
@@ -98,6 +101,40 @@ def test_matrix_methods_show_their_matrix_under_the_right_names(name):
     (ax,) = (ax for ax in report.plot_event(worst(report)).axes if ax.images)
     brightest = ax.images[0].get_array().sum(axis=1).argmax()
     assert ax.get_yticklabels()[brightest].get_text() == NAMES[1]
+
+
+def test_overlapping_events_of_sensor_checks_are_told_apart():
+    today = NORMAL[:400].copy()
+    today.iloc[100:300, 0], today.iloc[200:300, 2] = 0.1, -0.1
+    today.iloc[200, 2] = 30
+    report = Report(baselines.ZScore().fit(NORMAL), today)
+    first, second = report.events
+    assert (first.causes, first.stop > second.start) == ([NAMES[0]], True)
+    axes = report.plot().axes
+    for ax, event in [(axes[0], first), (axes[2], second)]:
+        assert line(ax, "event, at its first cause")[0][0] == event.start - 0.5
+    top, score, _, bars = report.plot_event(0).axes
+    assert (top.get_ylabel()[:8], score.get_ylabel(), len(bars.patches)) == ("<script>", "score", 3)
+    page = " ".join(report.html().split())
+    assert "Kind: frozen." in page
+    assert "A sensor check raised it, and the score did not." in page
+    assert "sensor check," not in Report(baselines.ZScore(checks=False).fit(NORMAL), today).html()
+
+
+def test_forecasts_have_their_season_and_trend_and_a_counter_shows_its_rise():
+    rng, rows = np.random.default_rng(0), np.arange(1000)
+    day, noise = np.sin(2 * np.pi * rows / 96), rng.normal(0, 0.1, (2, 1000))
+    disk, rate = 100 + 0.05 * rows + 2 * day, 2 + day
+    fault = 5 * ((rows >= 850) & (rows < 860))
+    table = pd.DataFrame(
+        {"disk": disk + noise[0] - fault, "meter": np.cumsum(rate + noise[1] + fault)},
+        pd.date_range("2027-03-14", periods=1000, freq="15min"),
+    )
+    report = Report(tsadlib.MAFLSTM(epochs=1).fit(table[:700]), table, trained_rows=700)
+    axes = {ax.get_ylabel(): ax for ax in report.plot_event(0).axes}
+    for name, expected in [("disk", disk), ("meter\n(rise)", rate)]:
+        drawn, forecast = line(axes[name], "forecast")
+        assert np.median(np.abs(forecast - expected[report.data.rows[drawn]])) < 0.1
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from tsadlib.cli import models
 from tsadlib.cli.output import say, show
 from tsadlib.detector import Detector
 from tsadlib.files import Recording, read
+from tsadlib.files.decisions import decisions, set_aside
 from tsadlib.files.notes import channel_name, count, listed
 from tsadlib.findings import Findings
 from tsadlib.inputs import as_table
@@ -52,16 +53,18 @@ def detect(
     if not any_interval:
         _check_interval(data, model.interval_ if normal is None else normal.interval)
     if normal is not None:
-        _train(model, normal, [normal, data] if train else [data])
+        _train(model, normal, [normal, data] if train else [data], recipe)
         if train:
             data = replace(data, notes=data.notes + [f"{normal.name}: {n}" for n in normal.notes])
 
     with _naming(data.name):
         found = (Findings if report is None else tsadlib.Report)(
-            model, data, trained_rows=train_rows or 0
+            model, data, trained_rows=train_rows or 0, training=normal
         )
     if load:
         _describe(data)
+        say(f"Loaded {type(model).__name__} from {load.name}")
+        _say_notes(found.decisions)
     show(found, form)
     if report is not None:
         import matplotlib
@@ -78,7 +81,8 @@ def fit(
     check_output(output, "model")
     model = _new_model(reading, recipe)
     data = read(file, **reading)
-    _train(model, _head(data, train_rows, spare=0), [data])
+    _train(model, _head(data, train_rows, spare=0), [data], recipe)
+    model.set_aside_ = set_aside(model, data)  # so that --load can tell the file's rows and times
     model.save(output)
     say(f"Saved the model to {output}")
 
@@ -110,7 +114,7 @@ def demo(folder: Path, model: str | None) -> None:
 
 
 def _new_model(reading: Options, recipe: Options) -> Detector:
-    model = models.make(**recipe)
+    model = models.make(**{name: value for name, value in recipe.items() if name != "treat"})
     if "commands" in reading and not model.takes_commands:
         raise ValueError("Only --model telemanom takes --commands; to the others they are sensors.")
     return model
@@ -128,7 +132,11 @@ def _read_both(train: Path, file: Path, reading: Options) -> tuple[Recording, Re
 def _describe(data: Recording) -> None:
     names = [channel_name(name) for name in data.sensors]
     say(f"{data.name}: {count(len(data), 'row')} of {count(len(names), 'sensor')}: {listed(names)}")
-    for note in data.notes:
+    _say_notes(data.notes)
+
+
+def _say_notes(notes: list[str]) -> None:
+    for note in notes:
         say(f"  {note}")
 
 
@@ -150,19 +158,24 @@ def _check_interval(data: Recording, trained: float | None) -> None:
         )
 
 
-def _train(model: Any, normal: Recording, files: list[Recording]) -> None:
-    """Describe the files, and fit the model."""
+def _train(model: Any, normal: Recording, files: list[Recording], recipe: Options) -> None:
+    """Describe the files, fit the model, and say what it decided."""
     with _naming(f"the training data from {normal.name}"):
         model.check_size(*normal.sensors.shape)
+        models.treat(model, recipe.get("treat", ()), normal.sensors.columns.tolist())
     for data in files:
         _describe(data)
     if normal.labels is not None and normal.labels.any():
-        say(f"  Learning {count(normal.labels.sum(), 'row')} labelled anomalous as normal.")
+        say(f"  Training on {count(normal.labels.sum(), 'row')} labelled anomalous, labels unseen.")
     say(f"Training {type(model).__name__} on {count(len(normal), 'row')} of {normal.name}")
     # Numbered columns are matched by position, so the model must not take them for names.
     named = any(isinstance(name, str) for name in normal.sensors)
     table = as_table(normal.sensors)
+    if not named and isinstance(model.preparation, dict):
+        place = normal.sensors.columns.get_loc
+        model.set_params(preparation={place(name): how for name, how in model.preparation.items()})
     model.fit(table if named else replace(table, names=None), commands=normal.commands)
+    _say_notes(decisions(model, normal))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ import tsadlib
 from tsadlib.catalogue import find
 from tsadlib.cli.options import DEFAULT_MODEL, NAMES
 from tsadlib.detector import Detector
+from tsadlib.files.notes import listed
+from tsadlib.files.roles import find_column
+from tsadlib.preparation.treatments import TREATMENTS, asked_treatments
 
 
 def make(model: str = DEFAULT_MODEL, window: int | None = None, **recipe: Any) -> Detector:
@@ -33,12 +37,35 @@ def load(path: Path, device: str = "auto", **recipe: Any) -> Detector:
         raise ValueError(f"{path.name} holds a stream, not a model.")
     if "model" in recipe and type(make(recipe.pop("model"))) is not type(detector):
         raise ValueError(f"{path.name} holds a {type(detector).__name__} model; leave out --model.")
-    fixed = sorted({"window", "seed"} & set(recipe))
+    fixed = sorted({"window", "seed", "treat"} & set(recipe))
     settings = {} if fixed else _settings(detector, **recipe)
     if fixed := fixed or sorted(set(settings) - detector.live_settings):
-        raise ValueError(f"A saved model's {fixed[0]} cannot change. Fit a new model with it.")
+        name = "preparation" if fixed[0] == "treat" else fixed[0]
+        raise ValueError(f"A saved model's {name} cannot change. Fit a new model with it.")
     _configure(detector, settings).check_fitted()
     return detector
+
+
+def treat(detector: Detector, wishes: Sequence[str], columns: list[Any]) -> None:
+    """Overrule the preparation for some columns, and check it."""
+    chosen = {}
+    for wish in wishes:
+        name, equals, how = wish.rpartition("=")
+        if not equals or not set(how.lower().replace(" ", "").split("+")) <= set(TREATMENTS):
+            raise ValueError(
+                f"--treat takes COLUMN=HOW, where HOW is {', '.join(TREATMENTS)}, or several "
+                f"joined by '+', not {wish!r}."
+            )
+        if (column := find_column(name, columns)) is None:
+            raise ValueError(
+                f"--treat names {name!r}, but the sensors are {listed(columns, 12)}. "
+                "--keep makes a sensor of a column that was left out."
+            )
+        chosen[column] = how.lower()
+    asked = asked_treatments(detector.preparation, columns)
+    if chosen:
+        others = {columns[i]: "+".join(words) for i, words in asked.items()}
+        detector.set_params(preparation=others | chosen)
 
 
 def _settings(

@@ -9,7 +9,7 @@ from tsadlib.catalogue import BASELINES, DETECTORS, METHODS
 
 NAMES = {kind: name for kind, (_, name) in DETECTORS.items()}
 DEFAULT_MODEL = NAMES[METHODS[0]]
-RECIPE = ("model", "sensitivity", "window", "seed", "device", "settings")
+RECIPE = ("model", "sensitivity", "window", "seed", "device", "settings", "treat")
 READING = (
     *("time", "labels", "commands", "ignore", "keep"),
     *("missing", "dates", "decimal", "separator", "encoding", "header", "sheet"),
@@ -77,6 +77,10 @@ Ignore = Annotated[list[str] | None, _option(COLUMNS, "COLUMN", "Leave it out; r
 Keep = Annotated[
     list[str] | None,
     _option(COLUMNS, "COLUMN", "A sensor, whatever it looks like; repeat for more."),
+]
+Treat = Annotated[
+    list[str] | None,
+    _option(COLUMNS, "COLUMN=HOW", "counter, season, trend or plain; repeat for more."),
 ]
 
 Missing = Annotated[

@@ -59,7 +59,7 @@ def _write(stream: TextIO, text: str) -> None:
 
 def _event_table(found: Findings) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    shown = ["start", "end"] * found.data.timed + ["rows", "severity"]
+    shown = ["start", "end"] * found.data.timed + ["rows", "severity", "kind"]
     for key in shown:
         table.add_column(key, justify="right" if key == "severity" else "left", no_wrap=True)
     table.add_column("likely causes", overflow="fold")
@@ -70,11 +70,14 @@ def _event_table(found: Findings) -> Table:
 
 
 def _write_csv(events: list[Event], file: TextIO) -> None:
-    writer = csv.DictWriter(file, [field.name for field in fields(Event)], lineterminator="\n")
+    # The kind gets a column too, since a spreadsheet cannot sort by a key of the details.
+    columns = [*(field.name for field in fields(Event)), "kind"]
+    writer = csv.DictWriter(file, columns, lineterminator="\n")
     writer.writeheader()
     for event in events:
         causes = " | ".join(map(as_spreadsheet_text, event.causes))
-        writer.writerow(asdict(event) | {"causes": causes, "details": _as_json(event.details)})
+        details = {"details": _as_json(event.details), "kind": event.details["kind"]}
+        writer.writerow(asdict(event) | {"causes": causes} | details)
 
 
 def as_spreadsheet_text(name: object) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+from tsadlib.events import Event
+
 Notes = list[str]
 
 
@@ -38,6 +40,15 @@ def lines(numbers: Iterable[Any]) -> str:
     """
     numbers = sorted(map(int, numbers))
     return f"line{'s' * (len(numbers) > 1)} {listed(numbers, 3)}"
+
+
+def row_range(event: Event) -> str:
+    """Return an event's first and last row.
+
+    >>> row_range(Event(3, 6)), row_range(Event(3, 4))
+    ('3-5', '3')
+    """
+    return f"{event.start}-{event.stop - 1}" if event.stop - event.start > 1 else str(event.start)
 
 
 def channel_name(column: object) -> str:

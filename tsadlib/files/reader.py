@@ -45,7 +45,7 @@ def read(
     """Read a CSV, TSV, Parquet, xlsx or npy file as people save them.
 
     Rows are sorted by time, exact copies of a row are skipped, gaps are left as they are, and a
-    missing cell repeats the last reading. Times, counters, labels and text never become sensors.
+    missing cell repeats the last reading. Times, row numbers, labels and text are not sensors.
     ``notes`` on the result counts each of these. Where a file can be read in two ways, the
     ValueError names the option that settles it: ``--dates`` there is ``dates=`` here.
 

@@ -11,11 +11,21 @@ import pandas as pd
 from tsadlib.files.clock import CALENDAR, evenly_spaced, runs_on
 from tsadlib.files.notes import Notes, count, listed
 from tsadlib.files.numbers import NumberReader, is_absent, is_text
-from tsadlib.files.times import is_time_name, plain_name
+from tsadlib.files.times import epoch_unit, is_time_name, plain_name
 
 COUNTER_NAME = re.compile(
     r"|(row|record|sample|scan|line|seq)? ?(id|idx|index|no|nr|num|number|count(er)?)?"
     r"|n|i|step|level 0|番号|連番|行"
+)
+# What runs on under such a name is a serial number or a clock; under any other, a meter.
+SERIAL_NAME = re.compile(
+    r"(.* )?((row|record|event|sample|msg|message)?id|idx|index|key|no|nr|num|number"
+    r"|seq(uence)?|serial|row|record|sample|scan|frame"
+    r"|(up)?time|(time)?stamp|ts|t|clock|ticks?|millis|micros|elapsed|epoch|created|updated|at)"
+    r"( ?([mun]?s|sec(ond)?s?|min(ute)?s?|h|hours?))?|[mun]?s|sec(ond)?s?|.*(番号|連番|時刻)"
+)
+METER_NAME = re.compile(
+    r"(.* )?([kmg]?wh|m3|total|energy|meter|odometer|volume)( .*)?|.*(積算|累計).*"
 )
 LABEL_NAME = re.compile(
     r"(is|has)? ?(label|anomal|attack|outlier|fault|failure|change ?point|ground ?truth)\w*( \w+)?"
@@ -91,9 +101,21 @@ def why_not_a_sensor(values: pd.Series) -> str | None:
         and np.median(np.abs(np.diff(head, prepend=0))) == 1
     ):
         return "it counts the rows"
-    if distinct and len(present) >= ENOUGH and (runs_on(present, 0.99) or evenly_spaced(present)):
-        return "it runs on like a counter or a clock (see --time and --keep)"
+    if distinct and len(present) >= ENOUGH and _is_serial(name, present):
+        return "it runs on like a row number or a clock (see --time and --keep)"
     return None
+
+
+def _is_serial(name: str, values: pd.Series) -> bool:
+    """Tell row numbers, ids and clocks from meters, which run on too, but at a changing pace."""
+    if METER_NAME.fullmatch(name):
+        return False
+    if evenly_spaced(values):
+        return True
+    steps = np.abs(np.diff(values))
+    steady = np.isclose(steps, np.median(steps), 0.1, 0).mean() >= 0.9
+    like_unix_time = steady and epoch_unit(values) is not None
+    return runs_on(values, 0.99) and bool(SERIAL_NAME.fullmatch(name) or like_unix_time)
 
 
 def read_labels(cells: pd.Series, numbers: NumberReader, notes: Notes) -> pd.Series:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import timedelta, timezone
 from typing import Any
 from unicodedata import normalize
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -160,7 +161,7 @@ def _likeliest(readings: dict[str, pd.Series], text: pd.Series, notes: Notes) ->
 
 
 def _in_zone(times: pd.Series, zones: pd.Series, notes: Notes) -> pd.Series:
-    """Keep a file's one offset from UTC; several, as around a clock change, become UTC."""
+    """Keep the clock as it is written, since seasons go by it. Offsets of no zone become UTC."""
     offsets = {
         zone: int(f"{zone[0]}1") * (60 * int(zone[1:3]) + int(zone[3:].lstrip(":") or 0))
         for zone in zones.unique()
@@ -172,6 +173,12 @@ def _in_zone(times: pd.Series, zones: pd.Series, notes: Notes) -> pd.Series:
     utc = (times - pd.to_timedelta(minutes, unit="min")).dt.tz_localize("UTC")
     if minutes.nunique() == 1:
         return utc.dt.tz_convert(timezone(timedelta(minutes=minutes.iloc[0])))
+    changes = minutes.index[minutes.diff().ne(0) | minutes.diff(-1).ne(0)]
+    moments, written = pd.DatetimeIndex(utc[changes]), pd.DatetimeIndex(times[changes])
+    for zone in sorted(available_timezones()):
+        if (moments.tz_convert(zone).tz_localize(None) == written).all():
+            notes.append("Took the change in its offset from UTC for a clock change.")
+            return utc.dt.tz_convert(zone)
     notes.append("Its timestamps have several offsets from UTC, so times are given in UTC.")
     return utc
 

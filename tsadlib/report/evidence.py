@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 from tsadlib.events import Event
+from tsadlib.inputs import Array
 from tsadlib.plots.matrices import heatmap
 from tsadlib.plots.series import legend, shade
 from tsadlib.plots.style import COLOURS
@@ -26,7 +27,8 @@ MARGIN = 100  # rows on each side of an event
 def how_to_read(model: Any) -> str:
     """Say what the figures of a model's events show."""
     bars = "The bars show each channel's part in the score during the event."
-    return model.evidence.how_to_read if model.evidence else bars
+    rise = " A counter is drawn as its rise since the row before." * any(_counters(model))
+    return (model.evidence.how_to_read if model.evidence else bars) + rise
 
 
 def evidence(found: "Findings", event: Event) -> Figure:
@@ -37,6 +39,10 @@ def evidence(found: "Findings", event: Event) -> Figure:
     rows = slice(max(event.start - margin, 0), min(event.stop + margin, len(found.data)))
     heights = panels.panel_heights(found, len(channels))
     forecasts = kind is not None and "forecast" in [field.name for field in fields(kind)]
+    if not forecasts and len(ranked) < min(MATRIX_SIZE, len(names)):
+        # A sensor check blames one channel, and a matrix or a bar says nothing without others.
+        blame = found.per_channel("channel_scores")[event.start : event.stop].mean(axis=0)
+        ranked = list(dict.fromkeys(ranked + np.argsort(-blame).tolist()))[:MATRIX_SIZE]
     peak = event.start + int(found.scores[event.start : event.stop].argmax())
     # A matrix that is made from the rows before its own shows a spike in the next row.
     matrix = _explain(found, slice(peak, peak + 2)).matrix() if kind and not forecasts else None
@@ -46,7 +52,7 @@ def evidence(found: "Findings", event: Event) -> Figure:
         fig = plt.figure(figsize=(7, above + below))
         parts: Any = [fig] if forecasts else fig.subfigures(2, height_ratios=[above, below])
         axes = list(parts[0].subplots(len(heights), sharex=True, height_ratios=heights))
-        panels.draw_channels(axes[:-2], found, channels, rows)
+        _draw_causes(axes[:-2], found, channels, rows, forecasts)
         panels.draw_score(axes[-2], found, rows)
         panels.draw_alarms(axes[-1], found, rows)
         for ax in axes[:-1]:
@@ -55,12 +61,10 @@ def evidence(found: "Findings", event: Event) -> Figure:
                 "edgecolor": to_rgba(COLOURS["alarm"], 0.5),
             }
             shade(ax, [event], "anomaly", label="this event", **tint)
-        if forecasts:
-            _draw_forecasts(axes[:-2], found, channels, rows)
-        elif matrix is None:
-            _draw_parts(parts[1].subplots(), found, event, ranked)
-        else:
+        if matrix is not None:
             _draw_matrix(parts[1].subplots(), found, matrix, ranked)
+        elif not forecasts:
+            _draw_parts(parts[1].subplots(), found, event, ranked)
         for ax in fig.axes:
             ax.tick_params(labelsize="small")
         legend(fig)
@@ -71,13 +75,29 @@ def _explain(found: "Findings", rows: slice) -> Any:
     return found.model.explain(found.data.sensors, rows, commands=found.data.commands)
 
 
-def _draw_forecasts(axes: list[Axes], found: "Findings", channels: list[int], rows: slice) -> None:
-    rows = slice(max(rows.start, found.model.warmup_), rows.stop)
+def _counters(model: Any) -> list[bool]:
+    return ["counter" in treatment for treatment in model.treatments_.values()]
+
+
+def _forecasts(found: "Findings", rows: slice) -> Array:
     # A method that must read the series from its start has a call that does so once for all events.
     at_once = callable(getattr(found.model, "forecast", None))
-    forecasts = found.per_channel("forecast")[rows] if at_once else _explain(found, rows).forecast
-    for ax, channel in zip(axes, channels, strict=True):
-        panels.trace(ax, forecasts[:, channel], rows.start, "prediction", "forecast")
+    return found.per_channel("forecast")[rows] if at_once else _explain(found, rows).forecast
+
+
+def _draw_causes(
+    axes: list[Axes], found: "Findings", channels: list[int], rows: slice, forecasts: bool
+) -> None:
+    """Draw a counter by its rise: beside its total, no fault of its rate could be seen."""
+    early, counters = max(found.model.warmup_ - rows.start, 0), _counters(found.model)
+    before = found.values[np.arange(rows.start - 1, rows.stop - 1).clip(0)] * counters
+    signals, judged = found.values[rows] - before, slice(rows.start + early, rows.stop)
+    expected = _forecasts(found, judged) - before[early:] if forecasts else None
+    for ax, i in zip(axes, channels, strict=True):
+        name = panels.short(found.data.sensors.columns[i]) + "\n(rise)" * counters[i]
+        panels.draw_signal(ax, signals[:, i], rows.start, name)
+        if expected is not None:
+            panels.trace(ax, expected[:, i], judged.start, "prediction", "forecast")
 
 
 def _draw_parts(ax: Axes, found: "Findings", event: Event, ranked: list[int]) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tsadlib import __version__
-from tsadlib.events import event_rows
+from tsadlib.events import Event, event_rows
 from tsadlib.findings import Findings
 from tsadlib.report.evidence import evidence, how_to_read
 from tsadlib.report.panels import MOST_CHANNELS, detections
@@ -22,6 +22,15 @@ from tsadlib.saving.atomic import write_atomically
 from tsadlib.settings import check_number
 
 MOST_DRAWN, MOST_LISTED = 20, 1000  # events, the most severe first
+CHECKS = {
+    "spike": "a reading is far from what was expected of it",
+    "shift": "a channel stays above or below what was expected of it",
+    "variance": "a channel is more restless than usual",
+    "collapse": "a channel moves far less than usual",
+    "frozen": "a channel repeats one value",
+    "relation": "a channel strays either way from what was expected of it",
+}
+KINDS = {"score": "the score passed its level, and no sensor check did"} | CHECKS
 
 
 class Report(Findings):
@@ -79,6 +88,7 @@ class Report(Findings):
             overview=overview,
             channels=(MOST_CHANNELS, self.data.sensors.shape[1]),
             events=[events[number] for number in sorted(worst[:MOST_LISTED])],
+            kinds={k: text for k, text in KINDS.items() if any(e["kind"] == k for e in events)},
             most_drawn=MOST_DRAWN,
             how_to_read=how_to_read(self.model),
             metrics=self.evaluate(),
@@ -98,6 +108,8 @@ class Report(Findings):
             | {
                 "number": number,
                 "agrees": bool(alarms[span.start : span.stop].any()),
+                "several": len(span.causes) > 1,
+                "raised": _raised(span),
                 "figure": None,
             }
             for number, (span, words) in enumerate(zip(self.spans, self.described(), strict=True))
@@ -106,6 +118,13 @@ class Report(Findings):
     def _baseline_only(self) -> int:
         other, alarms = self.baseline_findings, event_rows(self.spans, len(self.data))
         return sum(not np.any(alarms[e.start : e.stop]) for e in other.spans) if other else 0
+
+
+def _raised(event: Event) -> str:
+    by_check = [kind in CHECKS for kind in event.details["raised_by"]]
+    if all(by_check):
+        return "A sensor check raised it, and the score did not."
+    return f"{'Both a sensor check and the' if any(by_check) else 'The'} score raised it."
 
 
 def _as_image(figure: Figure) -> str:

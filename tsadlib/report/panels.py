@@ -67,13 +67,11 @@ def short(column: object, width: int = 14, lines: int = 3) -> str:
     return name if lines == 1 else textwrap.fill(name, width)
 
 
-def draw_channels(axes: list[Axes], found: "Findings", channels: list[int], rows: slice) -> None:
-    """Draw one channel on each axes."""
-    for ax, channel in zip(axes, channels, strict=True):
-        trace(ax, found.values[rows, channel], rows.start, "signal", "signal")
-        name = short(found.data.sensors.columns[channel])
-        ax.set_ylabel(name, rotation=0, ha="right", va="center", size="small", parse_math=False)
-        ax.ticklabel_format(axis="y", useOffset=False)
+def draw_signal(ax: Axes, values: Array, first: int, name: str) -> None:
+    """Draw one channel."""
+    trace(ax, values, first, "signal", "signal")
+    ax.set_ylabel(name, rotation=0, ha="right", va="center", size="small", parse_math=False)
+    ax.ticklabel_format(axis="y", useOffset=False)
 
 
 def draw_score(ax: Axes, found: "Findings", rows: slice) -> None:
@@ -97,15 +95,28 @@ def draw_alarms(ax: Axes, found: "Findings", rows: slice) -> None:
         strips.append(("baseline", event_rows(other.spans, len(found.data)), "muted"))
     if found.data.labels is not None:
         strips.append(("labels", found.data.labels, "anomaly"))
-    size = -(-(rows.stop - rows.start) // (2 * BINS))
     for place, (_, flags, role) in enumerate(strips):
-        binned = np.maximum.reduceat(flags[rows], np.arange(0, rows.stop - rows.start, size))
-        bars = [(rows.start + size * a - 0.5, size * (b - a)) for a, b in runs(binned).tolist()]
+        bars = [(start - 0.5, stop - start) for start, stop in _stretches(flags, rows).tolist()]
         ax.broken_barh(bars, (place - 0.35, 0.7), color=COLOURS[role], linewidth=0.8)
     ax.set_yticks(range(len(strips)), [name for name, _, _ in strips], size="small")
     ax.set(ylim=(len(strips) - 0.4, -0.6), xlim=(rows.start - 0.5, rows.stop - 0.5))
     ax.tick_params(axis="y", length=0)
     _label_times(ax, found, rows)
+
+
+def _stretches(flags: NDArray[Any], rows: slice) -> NDArray[np.intp]:
+    """Return the runs of flagged rows, joined where they are too close to be told apart."""
+    size = -(-(rows.stop - rows.start) // (2 * BINS))
+    binned = np.maximum.reduceat(flags[rows], np.arange(0, rows.stop - rows.start, size))
+    return rows.start + size * runs(binned)
+
+
+def _mark(ax: Axes, stretches: NDArray[np.intp]) -> None:
+    """Draw bars along the top, as one broken line, which keeps a page with many of them small."""
+    x = np.column_stack([stretches - 0.5, np.full(len(stretches), np.nan)]).ravel()
+    bar: Any = {"color": COLOURS["alarm"], "linewidth": 2.5, "transform": ax.get_xaxis_transform()}
+    ax.plot(x, np.full(len(x), 0.95), label="event, at its first cause", scaley=False, **bar)
+    ax.margins(y=0.2)
 
 
 def _label_times(ax: Axes, found: "Findings", rows: slice) -> None:
@@ -148,7 +159,10 @@ def detections(found: "Findings") -> Figure:
         fig, axes = plt.subplots(
             len(heights), sharex=True, figsize=(7, sum(heights) + 1.2), height_ratios=heights
         )
-        draw_channels(list(axes[:-2]), found, channels, rows)
+        for ax, channel in zip(axes, channels, strict=False):
+            draw_signal(ax, found.values[:, channel], 0, short(names[channel]))
+            if own := [event for event in found.spans if event.causes[0] == names[channel]]:
+                _mark(ax, _stretches(event_rows(own, len(found.data)), rows))
         draw_score(axes[-2], found, rows)
         draw_alarms(axes[-1], found, rows)
         for ax in axes:
