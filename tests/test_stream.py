@@ -86,6 +86,15 @@ def test_a_stream_needs_a_fitted_model_and_outlives_the_next_fit():
     np.testing.assert_array_equal(stream.update(TODAY), expected)
 
 
+def test_an_event_is_final_once_no_alarm_can_join_it(model):
+    stream = model.stream()
+    for _, row in pd.concat([TODAY, TABLE[30:]]).iterrows():
+        stream.update(row)
+        if stream.events:
+            break
+    assert stream.n_rows - stream.events[0].stop == 51  # as the chapter on streams says
+
+
 def test_telemanom_takes_commands_and_reports_within_its_look_ahead():
     data = make_spacecraft()
     model = Telemanom().fit(data.train, commands=data.train_commands)
