@@ -110,7 +110,7 @@ class Findings:
         elif not warmup:
             unjudged = "It has no warm-up, so every row was judged."
         found = count(n_events, "event") if n_events else "no events"
-        judged = f"{len(self.data) - warmup:,} rows of {self.data.name}"
+        judged = f"{count(len(self.data) - warmup, 'row')} of {self.data.name}"
         return f"{type(self.model).__name__} found {found} in {judged}. {unjudged}"
 
     def evaluate(self, other: "Findings | None" = None) -> dict[str, str]:

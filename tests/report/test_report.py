@@ -117,7 +117,7 @@ def test_overlapping_events_of_sensor_checks_are_told_apart():
     assert (top.get_ylabel()[:8], score.get_ylabel(), len(bars.patches)) == ("<script>", "score", 3)
     page = " ".join(report.html().split())
     assert "Kind: frozen." in page
-    assert "A sensor check raised it, and the score did not." in page
+    assert "A sensor check raised it, and the score did not" in page
     assert "sensor check," not in Report(baselines.ZScore(checks=False).fit(NORMAL), today).html()
 
 

@@ -123,7 +123,7 @@ class Report(Findings):
 def _raised(event: Event) -> str:
     by_check = [kind in CHECKS for kind in event.details["raised_by"]]
     if all(by_check):
-        return "A sensor check raised it, and the score did not."
+        return "A sensor check raised it, and the score did not: the method may have seen nothing."
     return f"{'Both a sensor check and the' if any(by_check) else 'The'} score raised it."
 
 
