@@ -14,6 +14,7 @@ parts:
       - file: notebooks/12_threshold
       - file: notebooks/13_pruning
       - file: notebooks/14_nasa
+      - file: notebooks/15_build_telemanom
 
   - caption: MSCRED
     chapters:
@@ -21,6 +22,7 @@ parts:
       - file: notebooks/21_signatures
       - file: notebooks/22_network
       - file: notebooks/23_diagnosis
+      - file: notebooks/24_build_mscred
 
   - caption: OracleAD
     chapters:

@@ -48,7 +48,7 @@ def test_a_build_chapter_checks_and_solves_each_step_without_the_library(source)
     assert re.findall(r"^\*\*(\d+)\.\*\*", solved, flags=re.MULTILINE) == steps
     for cell in notebooks.convert(source).cells:
         if cell.cell_type == "code" and "check" not in cell.metadata.get("tags", []):
-            for line in re.findall(r"^\s*(?:from|import) tsadlib.*", cell.source, re.MULTILINE):
+            for line in re.findall(r"(?:from|import) tsadlib.*", cell.source):
                 assert re.fullmatch(r"from tsadlib import ((datasets|exercises|plots),? ?)+", line)
 
 

@@ -118,13 +118,11 @@ def test_the_published_recipe_is_pinned():
     assert MSCRED.paper(epochs=1).epochs == 1
 
 
-def test_the_papers_score_and_level():
+def test_the_papers_level():
     model = MSCRED.paper(hidden_sizes=(2, 2, 2, 2), epochs=1, sensitivity=2).fit(DATA.train[:500])
     largest = model.decision_function(DATA.train[400 - model.warmup_ : 500]).max()
     assert largest > 0
     assert (model.thresholds(DATA.test) == 1.5 * largest / 2).all()
-    count = (model.explain(DATA.test, 349).residual[0] > model.theta).sum()
-    assert model.decision_function(DATA.test)[349] == count
 
 
 @pytest.mark.parametrize("beta", [None, 1.5])

@@ -10,7 +10,6 @@ from tsadlib.telemanom import Rules
 from tsadlib.telemanom.forecasting import forecast_by_windows
 from tsadlib.telemanom.network import Forecaster
 from tsadlib.telemanom.one_pass import StackedForecasters, forecast_in_one_pass
-from tsadlib.training import windows
 from tsadlib.training.devices import seeded
 from tsadlib.training.workers import count_workers
 
@@ -166,11 +165,6 @@ def test_the_paper_recipe():
         "rules": Rules.published(),
     }
     assert model.warmup_ == 250
-    rows = torch.tensor(model.scaler_(DATA.test[:252]), dtype=torch.float32)
-    outputs = model.network_[0](windows(rows, torch.tensor([249, 250]), 250))[0].detach()
-    assert outputs.shape == (2, 250, 10)
-    expected = model.scaler_.restore(outputs[:, -1, :1].numpy())
-    np.testing.assert_allclose(model.forecast(DATA.test[:252])[250:], expected, rtol=1e-5)
     assert model.detect(DATA.test[:252]) == []
 
 

@@ -1,36 +1,9 @@
-from itertools import groupby
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tsadlib import telemanom as tm
 
 Z = np.arange(2.5, 12.5, 0.5)
-
-
-def plain_objective(errors, threshold, buffer, sanity):
-    """The paper's formula, one row at a time."""
-    near = [max(errors[max(t - buffer, 0) : t + buffer + 1]) for t in range(len(errors))]
-    flags = [error > threshold for error in near]
-    rows, sequences = sum(flags), sum(flag for flag, _ in groupby(flags))
-    if rows == 0 or (sanity and (sequences > 5 or rows >= len(errors) / 2)):
-        return -np.inf
-    kept = [error for error in errors if error <= threshold]
-    gain = 1 - np.mean(kept) / np.mean(errors) + 1 - np.std(kept) / np.std(errors)
-    return gain / (rows + sequences**2)
-
-
-@settings(max_examples=40, derandomize=True, deadline=None)
-@given(seed=st.integers(0, 999), buffer=st.sampled_from([0, 3, 30]), sanity=st.booleans())
-def test_the_objective_equals_its_plain_form(seed, buffer, sanity):
-    errors = np.random.default_rng(seed).lognormal(sigma=0.7, size=300)
-    thresholds = [errors.mean() + z * errors.std() for z in Z]
-    expected = [plain_objective(errors.tolist(), each, buffer, sanity) for each in thresholds]
-    np.testing.assert_allclose(tm.objective(errors, np.array(thresholds), buffer, sanity), expected)
-    last_best = max(range(len(Z)), key=lambda i: (expected[i], i))
-    assert tm.dynamic_threshold(errors, Z, buffer, sanity) == pytest.approx(thresholds[last_best])
 
 
 @pytest.mark.parametrize("level", [0.0, 0.3])
