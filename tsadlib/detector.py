@@ -399,8 +399,8 @@ class Detector(State, BaseEstimator, ABC):
 
     def _clean(self, table: Table, commanded: bool) -> Cleaned:
         columns = table.names or range(table.values.shape[1])
-        asked, seconds = self._asked_treatments(columns, commanded), as_seconds(table.index)
-        cleaned = Cleaned.of(table.values, seconds, asked, commanded)
+        asked = self._asked_treatments(columns, commanded)
+        cleaned = Cleaned.of(table.values, table.index, asked, commanded)
         for i, words in asked.items():
             if "season" in words and "season" not in cleaned.preparation.describe(i):
                 raise ValueError(

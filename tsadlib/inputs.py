@@ -146,11 +146,12 @@ def usual_step(moments: ArrayLike) -> float | None:
     return float(np.median(np.diff(distinct)) / np.median(counts)) if len(distinct) > 1 else None
 
 
-def as_seconds(index: pd.Index | None) -> Array | None:
-    """Return an index of dates or durations as seconds, by the clock on the wall; else None."""
+def as_seconds(index: pd.Index | None, wall: bool = True) -> Array | None:
+    """Return an index of dates or durations as seconds, by local time or UTC; else None."""
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     if isinstance(index, pd.DatetimeIndex):
+        index = index if wall or index.tz is None else index.tz_convert("UTC")
         index = index.tz_localize(None) - pd.Timestamp(0).as_unit("s")
     if isinstance(index, pd.TimedeltaIndex) and not index.hasnans:
         return index.total_seconds().to_numpy()

@@ -128,6 +128,9 @@ class AlarmRule(Protocol):
     def update(self, scored: Scored) -> Array:
         """Take the next rows, one or more; return the alarm levels of the rows now decided."""
 
+    def accept(self, channels: list[int]) -> None:
+        """Hear which channels have a lasting change that is accepted, from the next row on."""
+
     def take(self) -> list[Event]:
         """Hand over the events that are over."""
 

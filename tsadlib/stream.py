@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tsadlib import saving
-from tsadlib.alarms.checks import SensorChecks
+from tsadlib.alarms.checks import LONG, SensorChecks
 from tsadlib.alarms.joining import Alarms
 from tsadlib.alarms.levels import JOIN
 from tsadlib.catalogue import State
@@ -185,7 +185,7 @@ class Stream(State):
         first, warmup = self.n_rows - len(table.values), self.model.warmup_
         edges = [warmup + row for event in events for row in (event.start, event.stop - 1)]
         known, self.times = self.times, {}
-        for row in (*edges, *range(warmup + self.alarms.n_decided, self.n_rows)):
+        for row in (*edges, *range(warmup + self.alarms.n_decided - LONG - 1, self.n_rows)):
             if row in known:
                 self.times[row] = known[row]
             elif row >= first and table.index is not None:

@@ -10,9 +10,9 @@ from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 
 HELD_OUT_SHARE = 0.2
-# Times the way from the median to the 90th percentile: 3.6 and 8.3 deviations of a bell curve.
+# Times the way from the median to the 90th percentile: 3.6 and 10 deviations of a bell curve.
 # Beside the sensor checks, the score need not strain to see what they see.
-PLAIN_SPREAD, STRICT_SPREAD = 2.8, 6.5
+PLAIN_SPREAD, STRICT_SPREAD = 2.8, 8.0
 
 
 def hold_out(rows: Array, usable: NDArray[np.bool_], least: int) -> NDArray[np.bool_]:
@@ -64,7 +64,7 @@ class Calibration(State):
         """Measure the scores of held-out normal rows, already smoothed with the given span."""
         median, q90, q99 = np.quantile(np.asarray(scores), [0.5, 0.9, 0.99]).tolist()
         # The first term suits thin tails; the second, scores that burst now and then.
-        gap = max(spread * (q90 - median), q99 - median)
+        gap = max(spread * (q90 - median), (q99 - median) * (spread / PLAIN_SPREAD) ** 0.5)
         # A few rows, or rows smoothed into each other, understate the spread.
         caution = 1 + 30 * smoothing**0.5 / np.size(scores)
         burstiness = (q99 - median) / max(q90 - median, 1e-12) / 1.8  # 1 for a bell curve

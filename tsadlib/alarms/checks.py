@@ -11,12 +11,14 @@ from tsadlib.alarms.levels import RELEASE, Alarm, DriftingLevel
 from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array
-from tsadlib.preparation.cleaning import Cleaned
+from tsadlib.preparation.cleaning import BRIEF, Cleaned
 from tsadlib.preparation.residuals import Residuals
+from tsadlib.smoothing import Smoother
 from tsadlib.steps import Context
 
-SHORT, LONG = 10, 30  # rows in a running mean
+SHORT, LONG, SLOW = 10, 30, 300  # rows in a running mean
 OFFSET, SURPRISE = 0, 1
+ODD = 0.5  # of a gap
 # Each check's kind of event; the residual that it goes by; its least gap, which normal noise does
 # not reach; the least gap for each unit of that residual's sway; and whether it averages rows.
 CHECKS = (
@@ -24,11 +26,13 @@ CHECKS = (
     ("collapse", SURPRISE, 1.0, 0.0, True),
     ("shift", OFFSET, 2.0, 5.5, True),
     ("variance", SURPRISE, 1.3, 0.0, True),
-    ("relation", OFFSET, 1.6, 4.5, True),
+    ("relation", OFFSET, 1.6, 5.2, True),
     ("spike", OFFSET, 4.7, 0.0, False),
     ("spike", SURPRISE, 4.8, 0.0, False),
 )
 KINDS = [kind for kind, *_ in CHECKS]
+LINGERS = np.array([kind in ("shift", "variance", "relation") for kind in KINDS])
+BY_OFFSET = np.array([view == OFFSET for _, view, *_ in CHECKS])
 
 
 def running_mean(values: Array, length: int) -> Array:
@@ -51,20 +55,18 @@ def repeats(readings: Array, before: Array | float = 0.0) -> Array:
 def measure(residuals: Array, repeated: Array, cap: Array) -> list[Array]:
     """Return each check's value, ``(T, D)``, from residuals with ``LONG`` rows of history.
 
-    ``cap`` keeps one spike from filling a mean. A mean also counts for no more than twice the
-    latest residual, so that its alarm ends with the fault.
+    ``cap`` keeps one spike from filling a mean.
     """
     offset, surprise, move = residuals
     capped = offset.clip(-cap[OFFSET], cap[OFFSET])
-    now_offset, now_surprise = np.abs(offset[LONG:]), np.abs(surprise[LONG:])
     return [
         repeated,
         -np.log(0.05 + running_mean(move.clip(0, 3), LONG).clip(0)),
-        np.minimum(np.abs(running_mean(capped, LONG)), 2 * now_offset),
-        np.minimum(running_mean(np.abs(surprise).clip(0, cap[SURPRISE]), LONG), 2 * now_surprise),
-        np.minimum(running_mean(np.abs(capped), SHORT), 2 * now_offset),
-        now_offset,
-        now_surprise,
+        np.abs(running_mean(capped, LONG)),
+        running_mean(np.abs(surprise).clip(0, cap[SURPRISE]), LONG),
+        running_mean(np.abs(capped), SHORT),
+        np.abs(offset[LONG:]),
+        np.abs(surprise[LONG:]),
     ]
 
 
@@ -83,6 +85,8 @@ class SensorChecks(State):
     history: Array | None = None
     readings: Context = field(default_factory=lambda: Context(1))
     repeated: Array | float = -1.0
+    drift: Smoother = field(default_factory=lambda: Smoother(SLOW, None))  # of the offsets
+    fraying: Smoother = field(default_factory=lambda: Smoother(SLOW, None))  # their size around it
 
     @classmethod
     def fit(cls, cleaned: Cleaned, commanded: bool = False) -> Self:
@@ -134,31 +138,64 @@ class SensorChecks(State):
         joined = np.concatenate([history, self.residuals(departures)], axis=1)
         repeated = repeats(self.readings(readings), self.repeated)
         self.history, self.repeated = joined[:, -LONG:].copy(), repeated[-1].copy()
+        offsets = joined[OFFSET, LONG:].clip(-20, 20)
+        frayed = self.fraying(np.abs(offsets - self.drift(offsets)))[too_early:]
+
+        def doubt(i: int, rows: slice) -> Array:
+            # A relation that has long been fraying, or has lost a partner, starts no alarm.
+            assert self.level is not None
+            partners = np.delete(self.residuals.offsets.weights[:, i], i) != 0
+            if np.delete(self.level.accepted[1, 0], i)[partners].any():
+                return np.where(BY_OFFSET, np.inf, 1)
+            times = np.maximum(frayed[rows, i, None] * partners.any() / 0.85, 1)
+            return np.where(BY_OFFSET, times, 1)
+
         if too_early < len(readings):
             # Held at twice its level, the count settles like any lasting change.
             values = measure(joined, np.minimum(repeated, 2 * self.level.least[0]), self.cap)
-            self.level.update(np.stack(values, axis=1)[too_early:], _note)
+            self.level.update(np.stack(values, axis=1)[too_early:], _note, doubt)
+
+    def take_changes(self) -> list[tuple[int, list[int]]]:
+        """Hand over the rows at which a change came or went, and all that then stand."""
+        assert self.level is not None
+        changes, self.level.changes = self.level.changes, []
+        return changes
 
     def take(self, last: bool) -> list[Event]:
         """Hand over the events that are over."""
         assert self.level is not None
         over, self.level.over = self.level.close() if last else self.level.over, []
-        return [_describe(alarm) for alarm in over]
+        return [self._describe(alarm) for alarm in over]
 
     def unfinished(self) -> list[Event]:
         """Return each channel's open event as it stands."""
         assert self.level is not None
-        return [_describe(alarm) for alarm in self.level.open.values()]
+        return [self._describe(alarm) for alarm in self.level.open.values()]
+
+    def _describe(self, alarm: Alarm) -> Event:
+        """Name an alarm by the first check that was up for half as many of its rows as any."""
+        stop = max(
+            alarm.notes.get("last odd", alarm.start + 1), alarm.stop - LONG * (not alarm.accepted)
+        )
+        rows = alarm.notes["rows"] - LINGERS * (alarm.stop - stop)
+        kind = KINDS[int(np.argmax(rows >= rows.max() / 2))]
+        if stop - alarm.start <= BRIEF and alarm.notes["rows"][-2:].any():
+            kind = "spike"
+        elif (
+            kind == "relation"
+            and np.count_nonzero(self.residuals.offsets.weights[:, alarm.channel]) == 1
+        ):
+            kind = "variance"  # it has no partners, and only swings further than it did
+        details = {"kind": kind, "sudden": alarm.notes["sudden"], "held": alarm.stop}
+        details["new_level_accepted"] = alarm.accepted
+        return Event(alarm.start, stop, alarm.severity, [alarm.channel], details=details)
 
 
 def _note(alarm: Alarm, rows: NDArray[np.intp], gaps: Array) -> None:
-    alarm.notes.setdefault("sudden", bool(gaps[0, -1] > RELEASE))
-    alarm.notes["rows"] = alarm.notes.get("rows", 0) + (gaps > 1).sum(axis=0)
-
-
-def _describe(alarm: Alarm) -> Event:
-    """Name an alarm by the first check that was up for half as many rows as any."""
-    rows = alarm.notes["rows"]
-    kind = KINDS[int(np.argmax(rows >= rows.max() / 2))]
-    details = {"kind": kind, "sudden": alarm.notes["sudden"], "new_level_accepted": alarm.accepted}
-    return Event(alarm.start, alarm.stop, alarm.severity, [alarm.channel], details=details)
+    notes = alarm.notes
+    notes.setdefault("sudden", bool(gaps[0, -1] > RELEASE))
+    # A mean lingers after its fault, so only rows that are odd by themselves are sure to be in it.
+    odd = np.flatnonzero(gaps[:, ~LINGERS].max(axis=1) > ODD)
+    if len(odd):
+        notes["last odd"] = alarm.stop - int(rows[-1] - rows[odd[-1]])
+    notes["rows"] = notes.get("rows", 0) + (gaps > 1).sum(axis=0)

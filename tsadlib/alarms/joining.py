@@ -19,6 +19,11 @@ def by_check(alarm: Event) -> bool:
     return "sudden" in alarm.details
 
 
+def held(group: list[Event]) -> int:
+    """Return the row up to which any of these alarms was on, which may be past its ``stop``."""
+    return max(alarm.details.get("held", alarm.stop) for alarm in group)
+
+
 def belongs(alarm: Event, group: list[Event], partners: Array) -> bool:
     """Say whether an alarm in a new channel, during an event, is more of the same fault.
 
@@ -36,7 +41,7 @@ def gather(alarms: list[Event], partners: Array, join: int) -> list[list[Event]]
     """Sort alarms into events. An alarm's place depends only on those that began before it."""
     groups: list[list[Event]] = []
     for alarm in sorted(alarms, key=lambda a: (a.start, not by_check(a), a.causes[0])):
-        near = [g for g in groups[::-1] if alarm.start < max(a.stop for a in g) + join]
+        near = [g for g in groups[::-1] if alarm.start < held(g) + join]
         own = (
             g
             for g in near
@@ -51,12 +56,13 @@ def gather(alarms: list[Event], partners: Array, join: int) -> list[list[Event]]
 
 
 def tell(group: list[Event]) -> Event:
-    """Make one event of its alarms. A channel that jumped at the start is blamed first."""
+    """Make one event of its alarms. A frozen channel is blamed first, then one that jumped."""
     start, last = group[0].start, max(group, key=lambda alarm: alarm.stop)
 
-    def weight(alarm: Event) -> tuple[bool, bool, float]:
+    def weight(alarm: Event) -> tuple[bool, bool, bool, float]:
         first = alarm.details.get("sudden", False) and alarm.start <= start + 2
-        return by_check(alarm), first, (alarm.stop - alarm.start) * (1 + (alarm.severity or 0))
+        size = (alarm.stop - alarm.start) * (1 + (alarm.severity or 0))
+        return by_check(alarm), alarm.details.get("kind") == "frozen", first, size
 
     ranked = sorted(group, key=weight, reverse=True)
     kinds = [alarm.details.get("kind", "score") for alarm in ranked]
@@ -79,13 +85,22 @@ class Alarms(State):
     checks: SensorChecks | None
     join: int = JOIN
     waiting: list[Event] = field(default_factory=list)  # alarms that are over, in open events
+    n_rows: int = 0
     n_decided: int = 0  # rows whose level is known, so that no alarm can start there any more
 
     def update(self, scored: Scored) -> Array:
         """Judge the next scores, and return the levels that are now decided."""
-        levels = self.rule.update(scored)
-        self.n_decided += len(levels)
-        return levels
+        # The checks have seen these rows already, and know where a change came or went.
+        changes, levels, done = self.checks.take_changes() if self.checks else [], [np.empty(0)], 0
+        for row, channels in [*changes, (self.n_rows + len(scored.scores), None)]:
+            if done < row - self.n_rows:
+                levels.append(self.rule.update(scored[done : row - self.n_rows]))
+            if channels is not None:
+                self.rule.accept(channels)
+            done = row - self.n_rows
+        self.n_rows += len(scored.scores)
+        self.n_decided += sum(map(len, levels))
+        return np.concatenate(levels)
 
     def unfinished(self) -> list[Event]:
         """Return the alarms of every event that may still grow."""
@@ -102,7 +117,7 @@ class Alarms(State):
             return []
         over, final = set(map(id, self.waiting)), []
         for group in self._gather(self.unfinished()):
-            quiet = last or max(alarm.stop for alarm in group) + self.join <= self.n_decided
+            quiet = last or held(group) + self.join <= self.n_decided
             if quiet and over.issuperset(map(id, group)):
                 final.append(tell(group))
                 over -= set(map(id, group))

@@ -35,6 +35,8 @@ class Alarm(State):
 
 # Takes an alarm, its new rows in the chunk, and their heights in gaps: (rows, checks).
 Note = Callable[[Alarm, NDArray[np.intp], Array], None]
+# Takes a channel and rows of the chunk; says how many gaps it takes to start an alarm there.
+Doubt = Callable[[int, slice], Array]
 
 
 @dataclass(eq=False)
@@ -59,6 +61,7 @@ class DriftingLevel(State):
     n_rows: int = 0
     open: dict[int, Alarm] = field(default_factory=dict)
     over: list[Alarm] = field(default_factory=list)
+    changes: list[tuple[int, list[int]]] = field(default_factory=list)  # `changed`, as of each row
     # All of shape (checks, channels), and measured from the typical value.
     least: Array = field(init=False)  # the starting gap
     gap: Array = field(init=False)
@@ -87,11 +90,16 @@ class DriftingLevel(State):
         """The value above which an alarm goes on."""
         return (self.level - (1 - RELEASE) * self.adapts * self.gap).squeeze().tolist()
 
+    @property
+    def changed(self) -> list[int]:
+        """The channels with an accepted change that is not yet repaired."""
+        return np.flatnonzero(self.accepted[1, 0]).tolist()
+
     def step(self, score: ArrayLike) -> Any:
         """Judge the next score, or several; return the level that each was compared with."""
         return self.update(np.reshape(score, (-1, 1, 1))).reshape(np.shape(score))[()]
 
-    def update(self, values: Array, note: Note | None = None) -> Array:
+    def update(self, values: Array, note: Note | None = None, doubt: Doubt | None = None) -> Array:
         """Judge the next rows, ``(T, checks, channels)``; return the first level of each row."""
         levels, first_cut = np.empty(len(values)), BLOCK - self.n_rows % BLOCK
         for start, stop in pairwise([0, *range(first_cut, len(values), BLOCK), len(values)]):
@@ -101,7 +109,8 @@ class DriftingLevel(State):
             passed = np.flatnonzero((peak > self.accepted[0] + self.gap).any(axis=0))
             for i in sorted({*self.open, *passed.tolist()}):
                 gaps = (heights[..., i] - self.accepted[0, :, i]) / self.gap[:, i]
-                for alarm, rows in self._alarms_in(i, gaps.max(axis=1)):
+                sure = gaps / doubt(i, slice(start, stop)) if doubt else gaps
+                for alarm, rows in self._alarms_in(i, gaps.max(axis=1), sure.max(axis=1) > 1):
                     worst = (values[start + rows, :, i] / np.abs(level[:, i])).max() - 1
                     alarm.severity = max(alarm.severity, float(worst))
                     if note:
@@ -112,7 +121,10 @@ class DriftingLevel(State):
             )
             self.n_rows += stop - start
             if self.adapts and self.n_rows % BLOCK == 0:
-                self._accept()
+                before = self.changed
+                self._review_changes()
+                if self.changed != before:
+                    self.changes.append((self.n_rows, self.changed))
                 self._follow()
         return levels
 
@@ -121,7 +133,9 @@ class DriftingLevel(State):
         self.over += [self.open.pop(i) for i in list(self.open)]
         return self.over
 
-    def _alarms_in(self, i: int, gaps: Array) -> list[tuple[Alarm, NDArray[np.intp]]]:
+    def _alarms_in(
+        self, i: int, gaps: Array, starts: NDArray[np.bool_]
+    ) -> list[tuple[Alarm, NDArray[np.intp]]]:
         """Advance one channel's alarm over some rows; return each alarm with its rows there."""
         release, join = (RELEASE, JOIN) if self.adapts else (1, 0)
         high, found = np.flatnonzero(gaps > release), []
@@ -131,7 +145,7 @@ class DriftingLevel(State):
             if i in self.open and self.n_rows + rows[0] > self.open[i].stop + join:
                 self.over.append(self.open.pop(i))
             if i not in self.open:
-                if not len(rows := rows[np.maximum.accumulate(gaps[rows] > 1)]):
+                if not len(rows := rows[np.maximum.accumulate(starts[rows])]):
                     continue
                 self.open[i] = Alarm(i, self.n_rows + int(rows[0]), 0)
             self.open[i].stop = self.n_rows + int(rows[-1]) + 1
@@ -140,21 +154,27 @@ class DriftingLevel(State):
             self.over.append(self.open.pop(i))
         return found
 
-    def _accept(self) -> None:
-        """Give a channel a second level once its change has lasted and settled, until repaired."""
+    def accept(self, i: int = 0) -> None:
+        """Give a channel a second level, above its last blocks, and end any alarm of its own."""
+        lately = np.median(self.blocks[10:, 0, :, i], axis=0).clip(0)
+        spread = np.sort(self.blocks[5:, 1, :, i], axis=0)[-2] - lately  # one odd block aside
+        self.accepted[..., i] = lately, np.maximum(2.5 * spread, 1.5 * self.least[:, i])
+        self.gap = np.maximum(self.gap, self.accepted[1])
+        self.unlearned[:, i] = self.blocks[-1, 1, :, i] = 0
+        if i in self.open:
+            self.open[i].accepted = True
+            self.over.append(self.open.pop(i))
+
+    def _review_changes(self) -> None:
+        """Accept each change that has lasted and has settled; drop those that are repaired."""
         for i, alarm in list(self.open.items()):
-            if alarm.stop - alarm.start < PATIENCE:
-                continue
-            means, peaks = self.blocks[:, 0, :, i], self.blocks[5:, 1, :, i]
-            before, lately = np.median(means[:10], axis=0), np.median(means[10:], axis=0).clip(0)
-            if np.all(lately - before.clip(0) < 0.3 * self.gap[:, i]):
-                spread = np.sort(peaks, axis=0)[-2] - lately  # one odd block changes nothing
-                self.accepted[..., i] = lately, np.maximum(2.5 * spread, 1.5 * self.least[:, i])
-                self.unlearned[:, i] = self.blocks[-1, 1, :, i] = 0
-                alarm.accepted = True
-                self.over.append(self.open.pop(i))
+            if alarm.stop - alarm.start >= PATIENCE:
+                halves = self.blocks[:, 0, :, i].reshape(2, 10, -1)
+                before, lately = np.median(halves, axis=1).clip(0)
+                if np.all(lately - before < 0.3 * self.gap[:, i]):
+                    self.accept(i)
         if self.accepted.any():
-            repaired = (self.blocks[-3:, 1] < 0.8 * self.least).all(axis=(0, 1))
+            repaired = (self.blocks[-8:, 1] < self.least).all(axis=(0, 1))
             self.accepted[..., repaired] = 0
 
     def _follow(self) -> None:
@@ -175,11 +195,20 @@ class ScoreAlarm(State):
     """Makes events of a method's scores. Causes are ranked by the channel scores in the alarm."""
 
     level: DriftingLevel
+    excused: list[int] = field(default_factory=list, kw_only=True)
 
     def update(self, scored: Scored) -> Array:
         """Judge the next rows, and return their levels."""
+
+        def doubt(_: int, rows: slice) -> Array:
+            old_news = np.isin(scored.channel_scores[rows].argmax(axis=1), self.excused)
+            return np.where(old_news, np.inf, 1)[:, None]
+
+        self.level.changes.clear()
         values = scored.scores[:, None, None]
-        return self.level.update(values, lambda alarm, rows, _: self.note(alarm, rows, scored))
+        return self.level.update(
+            values, lambda alarm, rows, _: self.note(alarm, rows, scored), doubt
+        )
 
     def note(self, alarm: Alarm, rows: NDArray[np.intp], scored: Scored) -> None:
         """Add to an alarm what these rows of the chunk say."""
@@ -190,6 +219,12 @@ class ScoreAlarm(State):
         causes = np.argsort(-alarm.notes["blame"], kind="stable").tolist()
         details = {"new_level_accepted": True} if alarm.accepted else {}
         return Event(alarm.start, alarm.stop, alarm.severity, causes, details=details)
+
+    def accept(self, channels: list[int]) -> None:
+        """Get used to the last scores if a channel is new here, and start no alarm for these."""
+        if set(channels) - set(self.excused):
+            self.level.accept()
+        self.excused = channels
 
     def take(self) -> list[Event]:
         """Hand over the events that are over."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,7 +40,8 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
             rows = next(group for group in groups if group[-1] >= rest.argmax())
             if back := _comes_back(values, rows):
                 break
-        found.append((int(rows[0]), int(rows[-1]) + 1))
+        # The last sudden row is the one that came back.
+        found.append((int(rows[0]), int(rows[-1]) + (not sudden or len(rows) == 1)))
         n_rows = sum(stop - start for start, stop in found)
         if n_rows > room or (sudden and not back):
             break
@@ -77,9 +78,7 @@ class Cleaned:
         return Residuals.fit(self.departures, self.kept)
 
     @classmethod
-    def of(
-        cls, values: Array, seconds: Array | None, asked: Asked, commanded: bool = False
-    ) -> Self:
+    def of(cls, values: Array, index: Any, asked: Asked, commanded: bool = False) -> Self:
         """Prepare the rows, look for faults in what is left, mend them, and start again.
 
         A wild cell hides all else in its channel, so it takes several rounds. A channel that is
@@ -87,7 +86,7 @@ class Cleaned:
         """
         channels = [i for i in range(values.shape[1]) if asked.get(i) != ["plain"]]
         kept = np.ones(len(values), dtype=bool)
-        cleaned = cls(values, kept, [], *Preparation.fit(values, seconds, asked))
+        cleaned = cls(values, kept, [], *Preparation.fit(values, index, asked))
         for _ in range(3 * bool(channels)):
             faults = list(
                 _faults(cleaned.guesses[1], cleaned.departures, kept, channels, commanded)
@@ -104,7 +103,7 @@ class Cleaned:
                 values,
                 kept,
                 _merged(cleaned.set_aside + found),
-                *Preparation.fit(values, seconds, asked),
+                *Preparation.fit(values, index, asked),
             )
         return cleaned
 

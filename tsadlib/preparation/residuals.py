@@ -81,7 +81,9 @@ class Relations(State):
             if not len(odd := odd[(np.abs(residuals[odd]) > ODD * self.size).any(axis=1)]):
                 break
             # The likeliest culprit is put back where its partners expect it.
-            worst = np.abs(residuals[odd] @ self._marks).argmax(axis=1)
+            # Where the partners cannot tell, it is the one that is furthest from its mean.
+            likeness = np.abs(residuals[odd] @ self._marks)
+            worst = (likeness * (1 + 0.02 * np.abs(rows[odd]).clip(0, 5))).argmax(axis=1)
             fault = residuals[odd, worst]
             blamed[odd, worst] += fault
             residuals[odd] -= fault[:, None] * self.weights[worst]
@@ -106,6 +108,20 @@ def recent_means(rows: Array) -> Array:
     return -np.diff(before, axis=0) / np.diff(LAGS)[:, None, None]
 
 
+def commotion(errors: Array) -> Array:
+    """Return by how much to shrink each row's errors, ``(T, 1)``, when most channels jump at once.
+
+    That is a change of mode, and no one sensor's fault. The method's score still sees it.
+
+    >>> commotion(np.array([[9.0, 1, 0], [9, 8, -8]])).tolist()
+    [[1.0], [4.0]]
+    """
+    if errors.shape[1] < 3:
+        return np.ones((len(errors), 1))
+    middle = (errors.shape[1] - 1) // 2
+    return np.maximum(np.sort(np.abs(errors), axis=1)[:, [middle]] / 2, 1)
+
+
 @dataclass(eq=False)
 class Residuals(State):
     """What each channel does that nothing explains, in three ways, each of usual size 1.
@@ -119,6 +135,7 @@ class Residuals(State):
     surprises: Relations
     past_weights: Array  # (5, D)
     limits: Array  # (2, D): a reading beyond them would spoil the forecasts after it
+    usual_error: Array
     usual_move: Array
     context: Context = field(default_factory=lambda: Context(LAGS[-1]))
     n_rows: int = 0
@@ -136,10 +153,12 @@ class Residuals(State):
             gram = (past * used) @ past.T + (1 + 1e-4 * len(used)) * np.eye(len(past))
             weights[:, i] = np.linalg.solve(gram, (past * used) @ column[LAGS[-1] :])
             errors[LAGS[-1] :, i] = column[LAGS[-1] :] - weights[:, i] @ past
-        (offsets, offset), (surprises, surprise) = (Relations.fit(x, kept) for x in (rows, errors))
+        usual_error = errors[kept].std(axis=0).clip(SMALLEST)
+        offsets, offset = Relations.fit(rows, kept)
+        surprises, surprise = Relations.fit(errors / commotion(errors / usual_error), kept)
         moves = np.abs(np.diff(rows, axis=0, prepend=rows[:1]))
         usual_move = moves[kept].mean(axis=0).clip(1e-9)
-        learned = cls(scaler, offsets, surprises, weights, limits, usual_move)
+        learned = cls(scaler, offsets, surprises, weights, limits, usual_error, usual_move)
         return learned, np.stack([offset, surprise, moves / usual_move])
 
     def __call__(self, values: Array) -> Array:
@@ -148,6 +167,7 @@ class Residuals(State):
         rows, past = joined[LAGS[-1] :], recent_means(joined.clip(*self.limits))
         errors = rows - np.einsum("ktd,kd->td", past, self.past_weights)
         errors[: max(LAGS[-1] - self.n_rows, 0)] = 0  # too early to forecast
+        errors /= commotion(errors / self.usual_error)
         self.n_rows += len(rows)
         moves = np.abs(rows - joined[LAGS[-1] - 1 : -1]) / self.usual_move
         return np.stack([self.offsets(rows), self.surprises(errors), moves])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import detrend
+from scipy.spatial.distance import cdist
 
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
@@ -66,28 +67,39 @@ class Season(State):
     channels: list[int]
     profile: Array  # (slots, channels)
     level: Array
-    # For a series without times: how badly each first slot fits so far, and the best one.
+    hour: int = 0  # in slots
+    # How badly each shift of the slots has fitted the series lately, and the best one.
     misfit: Array | float = 0.0
-    first_slot: int = 0
+    shift: int = 0
     n_rows: int = 0
 
     def expected(self, values: Array, position: Array | None) -> Array:
-        """Return what the season adds to the next rows of its channels."""
-        if position is not None:
-            return self.profile[slots_of(position, self.period, len(self.profile))]
+        """Return what the season adds to the next rows of its channels.
+
+        Without times, a series may start at any slot. With them it may still be an hour off, as
+        the sun is in summer time. Either way the readings so far say which shift fits.
+        """
         rows, n_slots = self.n_rows + np.arange(len(values)), len(self.profile)
-        slots, every = slots_of(rows, self.period, n_slots), ceil(self.period / 200)
-        first, looked = np.array([self.first_slot]), np.flatnonzero(rows % every == 0)
+        slots = slots_of(rows if position is None else position, self.period, n_slots)
+        shifts, handicap, memory = np.arange(n_slots), np.ones(1), 3 * self.period
+        if position is not None:
+            shifts, handicap = np.array([0, self.hour, -self.hour]), np.array([1, 2, 2])
+            memory = max(self.period / DAYS[self.name] / 2, 1)
+        if np.size(self.misfit) != len(shifts):
+            self.misfit, self.shift = np.zeros(len(shifts)), 0
+        every = ceil(min(self.period / 200, memory / 6))
+        best, looked = np.array([self.shift]), np.flatnonzero(rows % every == 0)
         if len(looked):
             # Clipped, so that a fault in one channel cannot outvote the others.
             swing = (values[looked] - self.level).clip(self.profile.min(0), self.profile.max(0))
-            weighed = self.profile / self.profile.var(axis=0).clip(1e-300)
-            costs = (weighed * self.profile).sum(axis=1) - 2 * swing @ weighed.T
-            costs = np.take_along_axis(costs, (slots[looked, None] + range(n_slots)) % n_slots, 1)
-            misfits = ewma(costs, every / self.period / 3, np.broadcast_to(self.misfit, n_slots))
-            first, self.misfit = np.r_[first, misfits.argmin(axis=1)], misfits[-1].copy()
-        self.first_slot, self.n_rows = int(first[-1]), self.n_rows + len(values)
-        return self.profile[(slots + first[looked.searchsorted(rows - rows[0], "right")]) % n_slots]
+            size = self.profile.std(axis=0).clip(1e-300)
+            costs = cdist(swing / size, self.profile / size, "sqeuclidean")
+            costs = np.take_along_axis(costs, (slots[looked, None] + shifts) % n_slots, axis=1)
+            misfits = ewma(costs, every / memory, self.misfit)
+            best = np.r_[best, shifts[(misfits * handicap).argmin(axis=1)]]
+            self.misfit = misfits[-1].copy()
+        self.shift, self.n_rows = int(best[-1]), self.n_rows + len(values)
+        return self.profile[(slots + best[looked.searchsorted(rows - rows[0], "right")]) % n_slots]
 
 
 def find_seasons(
@@ -127,7 +139,8 @@ def find_seasons(
         own = [i for i, (best, *_) in chosen.items() if best == period]
         if own := [i for i in own if interval or wanted[i] or period > SHORTEST_GUESS]:
             profile, added[:, own] = (np.column_stack([chosen[i][k] for i in own]) for k in (2, 3))
-            seasons.append(Season(name, period, own, profile, values[:, own].mean(axis=0)))
+            hour = round(len(profile) / DAYS[name] / 24)
+            seasons.append(Season(name, period, own, profile, values[:, own].mean(axis=0), hour))
     return seasons, added
 
 

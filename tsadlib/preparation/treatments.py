@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array, as_seconds, usual_step
@@ -45,8 +46,8 @@ class Preparation(State):
 
     >>> meter = np.cumsum(np.tile([1.0, 3.0], 50))[:, None]
     >>> preparation, rates = Preparation.fit(meter)
-    >>> preparation.describe(0), preparation.departures(meter[10:13] + 5000)[:, 0].tolist()
-    ('counter', [3.0, 3.0, 1.0])
+    >>> preparation.describe(0), preparation.departures(meter[10:13] + 5000)[:, 0].round(2).tolist()
+    ('counter', [2.01, 3.0, 1.0])
     """
 
     interval: float | None = None  # None if the training rows had no times
@@ -54,19 +55,16 @@ class Preparation(State):
     counters: dict[int, Counter] = field(default_factory=dict)
     seasons: list[Season] = field(default_factory=list)
     trends: dict[int, Trend] = field(default_factory=dict)
-    last_position: float | None = None
+    last_second: float | None = None
 
     @classmethod
     def fit(
-        cls,
-        values: Array,
-        seconds: Array | None = None,
-        asked: Asked | None = None,
+        cls, values: Array, index: Any = None, asked: Asked | None = None
     ) -> tuple[Self, Array]:
         """Decide each channel's treatment, unless ``asked``. Also return the rows' departures."""
-        interval = None if seconds is None else usual_step(seconds)
-        learned = cls(interval, 0.0 if seconds is None else float(seconds.min()))
-        position, steps = deepcopy(learned)._clock(seconds, len(values))
+        seconds = as_seconds(index)
+        learned = cls() if seconds is None else cls(usual_step(seconds), float(seconds.min()))
+        position, steps = deepcopy(learned)._clock(index, len(values))
         rest, asked = np.array(values, dtype=np.float64, order="C"), asked or {}
         free = [i for i, column in enumerate(rest.T) if i not in asked and np.ptp(column) > 0]
 
@@ -75,20 +73,19 @@ class Preparation(State):
 
         for i in given("counter") + [i for i in free if is_counter(rest[:, i])]:
             rises = np.diff(rest[:, i]) / steps[1:]
-            learned.counters[i] = Counter(float(np.median(rises)), bool(rises.min() < 0))
-            rest[:, i] = deepcopy(learned.counters[i]).rates(rest[:, i], steps)
-
-        # A clock is a counter whose rate never changes, but for rounding.
-        for i in learned.counters:
+            usual = float(rises.clip(0).mean())
+            learned.counters[i] = Counter(usual, resets=bool(rises.min() < 0))
+        unknown = deepcopy(learned)._take_rates(rest, steps)
+        for i, counter in learned.counters.items():
             if np.ptp(rest[:, i]) <= 1e-12 * np.abs(values[:, i]).max():
-                rest[:, i] = learned.counters[i].usual
+                rest[:, i] = counter.usual  # a clock, whose rate changes only by rounding
         free = [i for i in free if np.ptp(rest[:, i]) > 0]
 
         # Without times, a row's slot is told from its reading, which a trend would move.
-        wanted = {i: False for i in free if interval or not wanders(rest[:, i])}
+        wanted = {i: False for i in free if learned.interval or not wanders(rest[:, i])}
         if wanted := wanted | dict.fromkeys(given("season"), True):
-            learned.seasons, added = find_seasons(rest, position, interval, wanted)
-            rest -= added
+            learned.seasons, added = find_seasons(rest, position, learned.interval, wanted)
+            rest -= added * ~unknown
 
         for i in given("trend") + [i for i in free if wanders(rest[:, i])]:
             learned.trends[i] = Trend.fit(rest[:, i], steps)
@@ -111,22 +108,29 @@ class Preparation(State):
         """Return the next rows less what is expected of them. Their times are ``index[rows]``."""
         if not (self.counters or self.seasons or self.trends):
             return values
-        seconds = None if index is None else as_seconds(index[rows])
-        position, steps = self._clock(seconds, len(values))
+        position, steps = self._clock(None if index is None else index[rows], len(values))
         rest = np.array(values, dtype=np.float64, order="C")
-        for i, counter in self.counters.items():
-            rest[:, i] = counter.rates(rest[:, i], steps)
+        unknown = self._take_rates(rest, steps)
         for season in self.seasons:
-            rest[:, season.channels] -= season.expected(rest[:, season.channels], position)
+            own = season.channels
+            rest[:, own] -= season.expected(rest[:, own], position) * ~unknown[:, own]
         for i, trend in self.trends.items():
             rest[:, i] -= trend.follow(rest[:, i], steps)
         return rest
 
-    def _clock(self, seconds: Array | None, n_rows: int) -> tuple[Array | None, Array]:
-        """Return each row's time, and that since the row before, both in usual intervals."""
-        if seconds is None or not self.interval:
+    def _take_rates(self, rows: Array, steps: Array) -> NDArray[np.bool_]:
+        """Turn counts into rates, in place. Return where one is unknown, and taken as usual."""
+        unknown = np.zeros(rows.shape, dtype=bool)
+        for i, counter in self.counters.items():
+            rates = counter.rates(rows[:, i], steps)
+            unknown[:, i], rows[:, i] = np.isnan(rates), np.nan_to_num(rates, nan=counter.usual)
+        return unknown
+
+    def _clock(self, index: Any, n_rows: int) -> tuple[Array | None, Array]:
+        """Return each row's time on the wall, and that since the row before, in usual intervals."""
+        seconds, real = as_seconds(index), as_seconds(index, wall=False)
+        if seconds is None or real is None or not self.interval:
             return None, np.ones(n_rows)
-        position = (seconds - self.origin) / self.interval
-        before = position[0] if self.last_position is None else self.last_position
-        self.last_position = float(position[-1])
-        return position, np.rint(np.diff(position, prepend=before)).clip(1)
+        elapsed = np.diff(real, prepend=real[0] if self.last_second is None else self.last_second)
+        self.last_second = float(real[-1])
+        return (seconds - self.origin) / self.interval, np.rint(elapsed / self.interval).clip(1)

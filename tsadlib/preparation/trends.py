@@ -1,6 +1,7 @@
 """Channels that never come back: counters are judged by their rate, trends by their departures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from tsadlib.inputs import Array
 from tsadlib.smoothing import Smoother
 
 WEIGHTS = (0.002, 0.01, 0.05, 0.2, 0.5, 1.0)
+START = 31  # rows
 LONG_GAP = 10  # usual intervals
 
 
@@ -26,23 +28,20 @@ def is_counter(values: Array) -> bool:
 
 @dataclass(eq=False)
 class Counter(State):
-    """Turns counts into rates. If it was ever reset in training, a fall is an ordinary row.
+    """Turns counts into rates. If it was ever reset in training, a fall is no fault.
 
     >>> Counter(usual=2.0, resets=True).rates(np.array([7.0, 10, 0, 6]), np.array([1, 1, 1, 3]))
-    array([2., 3., 2., 2.])
+    array([nan,  3., nan,  2.])
     """
 
     usual: float
     resets: bool
-    last: float | None = None
+    last: float = np.nan
 
     def rates(self, counts: Array, steps: Array) -> Array:
-        """Return the rise in each usual interval. ``steps`` of them lie between two rows."""
-        rates = np.diff(counts, prepend=counts[0] if self.last is None else self.last) / steps
-        if self.last is None:
-            rates[0] = self.usual
-        self.last = float(counts[-1])
-        return np.where((rates < 0) & self.resets, self.usual, rates)
+        """Return the rise in a usual interval, or NaN. ``steps`` of them lie between two rows."""
+        rates, self.last = np.diff(counts, prepend=self.last) / steps, float(counts[-1])
+        return np.where((rates < 0) & self.resets, np.nan, rates)
 
 
 def wanders(values: Array) -> bool:
@@ -72,7 +71,7 @@ class Trend(State):
     a series' first reading, wherever the training rows ended.
 
     >>> Trend(slope=1.0, weight=0.5, limit=2.0).follow(np.array([0, 1, 12, 3.0]), np.ones(4))
-    array([0., 1., 2., 4.])
+    array([0., 1., 2., 3.])
     """
 
     slope: float
@@ -80,6 +79,7 @@ class Trend(State):
     limit: float
     position: float = 0.0
     n_rows: int = 0
+    first: list[float] = field(default_factory=list)
 
     @classmethod
     def fit(cls, values: Array, steps: Array) -> Self:
@@ -98,9 +98,14 @@ class Trend(State):
         """Return where the line expects each value, from the values before it."""
         expected = []
         for value, step in zip(values.tolist(), steps.tolist(), strict=True):
-            self.n_rows = 1 if step > LONG_GAP else self.n_rows + 1
-            line = self.position + self.slope * step if self.n_rows > 1 else value
+            if step > LONG_GAP or not self.n_rows:
+                self.position, self.n_rows, self.first = value - self.slope * step, 0, []
+            line, self.n_rows = self.position + self.slope * step, self.n_rows + 1
             pull = min(max(value - line, -self.limit), self.limit)
             self.position = line + max(self.weight, 1 / self.n_rows) * pull
+            if self.n_rows <= START and self.limit < np.inf:
+                # A stiff line would never leave a wild first reading, so it starts by their median.
+                self.first = [reading + self.slope * step for reading in self.first] + [value]
+                self.position = median(self.first)
             expected.append(line)
         return np.array(expected)

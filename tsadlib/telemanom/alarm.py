@@ -100,6 +100,9 @@ class MergedAlarm(State):
         # No channel decides anything before its batch is full, so single rows skip the loop.
         return self._judge() if len(self.errors) >= self.channels[0].rules.batch else np.empty(0)
 
+    def accept(self, channels: list[int]) -> None:
+        """Each channel's threshold follows its own errors anyway."""
+
     def take(self) -> list[Event]:
         """Hand over the events that are over."""
         over, self.events = self.events, []
