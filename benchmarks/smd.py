@@ -4,8 +4,8 @@
     python -m benchmarks.smd baselines --detectors Mahalanobis --machines 1-5 2-7 --jobs 2
     python -m benchmarks.smd mymodule:Mine      # a detector of your own, with its default settings
 
-Each method has its own file, results/smd_METHOD.csv. Settings were chosen on the five machines
-marked "tuning", so the five marked "held out" are the fairer test. Times are CPU seconds on one
+Each method has its own file, results/smd_METHOD.csv. Settings were chosen on the seven machines
+marked "tuning", so the six marked "held out" are the fairer test. Times are CPU seconds on one
 thread; score_seconds is for scoring the test series once, without the alarm rule. Detectors that
 have a random_state are given each seed in turn. Yours is run afresh every time, since its code
 may have changed, into results/smd_mymodule.Mine.csv.
@@ -23,8 +23,8 @@ from tsadlib import catalogue, datasets, metrics
 from tsadlib.detector import Detector
 from tsadlib.events import event_rows
 
-TUNING = ["1-2", "1-5", "2-1", "2-7", "3-2"]
-HELD_OUT = ["1-3", "1-8", "2-2", "2-3", "3-3"]
+TUNING = ["1-2", "1-5", "2-1", "2-7", "3-2", "1-6", "3-10"]
+HELD_OUT = ["1-3", "1-8", "2-2", "2-3", "3-3", "3-5"]
 BUFFER = 100
 
 # What a method's file holds besides its defaults: a suffix to the name, and settings.

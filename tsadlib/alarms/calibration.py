@@ -39,9 +39,9 @@ def room_for(burstiness: Any) -> Any:
     """Return how many times its starting gap a level may learn to be. A bell curve's stays put.
 
     >>> room_for(np.array([1.0, 4.6])).round(1).tolist()
-    [1.0, 8.0]
+    [1.0, 16.0]
     """
-    return np.maximum(burstiness / 1.15, 1) ** 1.5
+    return np.maximum(burstiness / 1.15, 1) ** 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Sensor checks: each channel is watched by itself, for what a score over all of them hides."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,7 @@ ODD = 0.5  # of a gap
 CHECKS = (
     ("frozen", SURPRISE, 10.0, 0.0, False),
     ("collapse", SURPRISE, 1.0, 0.0, True),
-    ("shift", OFFSET, 2.0, 5.5, True),
+    ("shift", OFFSET, 1.4, 4.5, True),
     ("variance", SURPRISE, 1.3, 0.0, True),
     ("relation", OFFSET, 1.6, 5.2, True),
     ("spike", OFFSET, 4.7, 0.0, False),
@@ -70,6 +71,16 @@ def measure(residuals: Array, repeated: Array, cap: Array) -> list[Array]:
     ]
 
 
+def restlessness(burstiness: Array) -> float:
+    """Count the bursty channels, times their share. Each is one more chance of a false alarm.
+
+    >>> restlessness(np.array([1.0] * 9 + [5.0] * 3)), restlessness(np.full(30, 5.0))
+    (1.0, 30.0)
+    """
+    bursty = ((burstiness - 1.2) / 0.5).clip(0, 1)
+    return max(float(bursty.sum() * bursty.mean()), 1.0)
+
+
 def _calm_history(n_channels: int) -> Array:
     return np.zeros((3, LONG, n_channels)) + np.array([0.0, 0.0, 1.0])[:, None, None]
 
@@ -92,7 +103,8 @@ class SensorChecks(State):
     def fit(cls, cleaned: Cleaned, commanded: bool = False) -> Self:
         """Set each check's level on each channel, from the training rows' out-of-fold residuals.
 
-        A command may explain any change but a frozen reading, so ``commanded`` keeps only that.
+        A command may explain any change but a frozen reading. So in a ``commanded`` plant, the
+        other checks watch only channels whose surprises in training were plain noise.
         """
         residuals, unseen = cleaned.guesses
         readings, kept = cleaned.values, cleaned.kept
@@ -102,27 +114,26 @@ class SensorChecks(State):
         # Sway is what is left of a residual after averaging: 0.2 of noise, and all of a slow swell.
         swayed = [running_mean(part.clip(-4, 4), LONG) for part in normal if n_rows > 2 * LONG]
         sway = np.sqrt(np.mean(np.square(swayed), axis=1)).clip(0, 1.2) if swayed else 0.2 + 0 * top
-        # Each bursty channel is one more chance of a false alarm, in a plant that is mostly so.
-        bursty = ((burstiness.min(axis=0) - 1.2) / 0.5).clip(0, 1)
-        restless = max(bursty.sum() * bursty.mean(), 1)
+        noisy = (np.abs(burstiness[SURPRISE] - 1) < 0.25) & (sway[SURPRISE] < 0.5)
+        restless = restlessness(burstiness.min(axis=0))
 
         joined = np.concatenate([_calm_history(n_channels), unseen], axis=1)
         levels = []
         values = measure(joined, repeats(Context(1)(readings), -1), cap)
         for (kind, view, least, per_sway, averages), value in zip(CHECKS, values, strict=True):
             typical, high, record = np.quantile(value[kept], [0.5, 0.9, 1], axis=0)
-            gap = np.maximum(4 * (high - typical), 1.3 * (record - typical)) * (1 + 30 / n_rows)
+            gap = np.maximum(3.3 * (high - typical), 1.3 * (record - typical)) * (1 + 30 / n_rows)
             gap = np.maximum(gap, np.maximum(least, per_sway * sway[view]))
             gap *= 1 + 0.7 * sway[view] * np.sqrt(LONG * n_channels / n_rows)  # few fresh rows
             room = room_for(burstiness[view])
             if kind == "frozen":
                 never_moved = np.ptp(readings[kept], axis=0) == 0
                 gap = np.where(
-                    never_moved | (residuals.scaler.scale == 0), 1e18, np.maximum(5 * record, least)
+                    never_moved | (residuals.scaler.scale == 0), 1e18, np.maximum(3 * record, least)
                 )
                 typical, room = 0 * gap, 1 + 0 * gap
             elif commanded:
-                gap = np.full(n_channels, 1e18)
+                gap = np.where(noisy, gap, 1e18)
             levels.append((typical, gap * restless ** (0.6 if averages else 0.35), room))
         return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap)
 
@@ -140,20 +151,12 @@ class SensorChecks(State):
         self.history, self.repeated = joined[:, -LONG:].copy(), repeated[-1].copy()
         offsets = joined[OFFSET, LONG:].clip(-20, 20)
         frayed = self.fraying(np.abs(offsets - self.drift(offsets)))[too_early:]
-
-        def doubt(i: int, rows: slice) -> Array:
-            # A relation that has long been fraying, or has lost a partner, starts no alarm.
-            assert self.level is not None
-            partners = np.delete(self.residuals.offsets.weights[:, i], i) != 0
-            if np.delete(self.level.accepted[1, 0], i)[partners].any():
-                return np.where(BY_OFFSET, np.inf, 1)
-            times = np.maximum(frayed[rows, i, None] * partners.any() / 0.85, 1)
-            return np.where(BY_OFFSET, times, 1)
-
         if too_early < len(readings):
             # Held at twice its level, the count settles like any lasting change.
             values = measure(joined, np.minimum(repeated, 2 * self.level.least[0]), self.cap)
-            self.level.update(np.stack(values, axis=1)[too_early:], _note, doubt)
+            self.level.update(
+                np.stack(values, axis=1)[too_early:], _note, partial(self._doubt, frayed)
+            )
 
     def take_changes(self) -> list[tuple[int, list[int]]]:
         """Hand over the rows at which a change came or went, and all that then stand."""
@@ -172,19 +175,28 @@ class SensorChecks(State):
         assert self.level is not None
         return [self._describe(alarm) for alarm in self.level.open.values()]
 
+    def _doubt(self, frayed: Array, i: int, rows: slice) -> Array:
+        """An offset starts no alarm if its relation is long frayed, or has lost a partner."""
+        assert self.level is not None
+        partners = self._partners(i)
+        if set(partners) & set(self.level.changed):
+            return np.where(BY_OFFSET, np.inf, 1)
+        return np.where(BY_OFFSET & bool(partners), np.maximum(frayed[rows, i, None] / 0.85, 1), 1)
+
+    def _partners(self, i: int) -> list[int]:
+        return [j for j in np.flatnonzero(self.residuals.offsets.weights[:, i]).tolist() if j != i]
+
     def _describe(self, alarm: Alarm) -> Event:
         """Name an alarm by the first check that was up for half as many of its rows as any."""
         stop = max(
             alarm.notes.get("last odd", alarm.start + 1), alarm.stop - LONG * (not alarm.accepted)
         )
-        rows = alarm.notes["rows"] - LINGERS * (alarm.stop - stop)
+        up = alarm.notes["rows"]
+        rows = np.maximum(up - LINGERS * (alarm.stop - stop), up > 0)
         kind = KINDS[int(np.argmax(rows >= rows.max() / 2))]
-        if stop - alarm.start <= BRIEF and alarm.notes["rows"][-2:].any():
+        if stop - alarm.start <= BRIEF and up[-2:].any():
             kind = "spike"
-        elif (
-            kind == "relation"
-            and np.count_nonzero(self.residuals.offsets.weights[:, alarm.channel]) == 1
-        ):
+        elif kind == "relation" and not self._partners(alarm.channel):
             kind = "variance"  # it has no partners, and only swings further than it did
         details = {"kind": kind, "sudden": alarm.notes["sudden"], "held": alarm.stop}
         details["new_level_accepted"] = alarm.accepted
