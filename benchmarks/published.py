@@ -253,6 +253,7 @@ def on(device: str, model: Detector) -> Detector:
 SIZE = ("hidden", "layers", "dropout", "horizon")
 BARE = partial(Telemanom, preparation=False, checks=False)
 NETWORKS = {
+    "NASA's run": Telemanom.paper(),  # its forecasts are published, for the test rows only
     "published": Telemanom.paper(),
     "our size, published schedule": Telemanom.paper(**{k: getattr(BARE(), k) for k in SIZE}),
     "published size, our schedule": BARE(**{k: getattr(Telemanom.paper(), k) for k in SIZE}),
@@ -262,6 +263,7 @@ NETWORKS = {
 RULES = {
     "published": (Rules.published(), 0.13),
     "published, p = 0.2": (Rules.published(), 0.2),
+    "ours, no history": (Rules(history=False), 0.2),
     "ours, p = 0.13": (Rules(), 0.13),
     "ours": (Rules(), 0.2),
 }
@@ -280,13 +282,16 @@ def forecasts(network: str, seed: int, channel: str, device: str = "auto") -> tu
         series = (data.train, data.train_commands), (data.test, data.test_commands)
         return [model.forecast(rows, commands=flags)[:, 0] for rows, flags in series]
 
+    if network == "NASA's run":
+        run = datasets.load_nasa_run(channel)
+        return [None, np.pad(run.forecast, (run.offset, 0), constant_values=np.nan)], {}
     return kept(f"{network} {seed} {channel}", device, train)
 
 
 def alarms(data: datasets.Dataset, forecast: Any, rules: Rules, p: float) -> list[Event]:
     """Judge one channel's forecasts as Telemanom does."""
     first = int(np.isnan(forecast[1]).sum())
-    before, values = data.train[first:, 0][-rules.window :], data.test[first:, 0]
+    before, values = data.train[first:, 0][-rules.window :], data.test[first : len(forecast[1]), 0]
     history, start = np.empty((2, 0)), None
     if rules.history:
         errors = abs(before - forecast[0][-len(before) :])
@@ -306,9 +311,11 @@ def nasa(model: str, seed: int, device: str = "auto") -> list[Row]:
         if NETWORKS[model].checks:
             events["ours"][channel] = forecast
             continue
-        errors[channel] = np.nanmean(abs(data.test[:, 0] - forecast[1])) / np.ptp(data.test)
+        values = data.test[: len(forecast[1]), 0]
+        errors[channel] = np.nanmean(abs(values - forecast[1])) / np.ptp(values)
         for name, (rules, p) in RULES.items():
-            events[name][channel] = alarms(data, forecast, rules, p)
+            if forecast[0] is not None or not rules.history:
+                events[name][channel] = alarms(data, forecast, rules, p)
     crafts, card, rows = datasets.nasa_channels(), Scorecard(), []
     for name, group in product(events, ["SMAP", "MSL", *HARD]):
         chosen = [channel for channel, craft in crafts.items() if group in (channel, craft)]
