@@ -26,6 +26,8 @@ VARIANTS = {
     "no start_floor": {"rules": Rules(start_floor=0)},
     "no spike": {"rules": Rules(spike=0)},
     "no forget_events": {"rules": Rules(forget_events=False)},
+    "no hold": {"rules": Rules(hold=0)},
+    "no join": {"rules": Rules(join=0)},
     "no trim": {"rules": Rules(trim=False)},
     "published rules, p = 0.13": {"rules": Rules.published(), "p": 0.13},
 }

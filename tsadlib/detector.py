@@ -305,6 +305,10 @@ class Detector(State, BaseEstimator, ABC):
         """Return the rule that judges a new series' scores."""
         return ScoreAlarm(DriftingLevel(self.calibration_, self.sensitivity, adapts=self.checks))
 
+    def new_checks(self) -> SensorChecks | None:
+        """Return the sensor checks for a new series, if the model has any."""
+        return self.checks_ and deepcopy(self.checks_).start(self.sensitivity)
+
     def explain_rows(self, rows: Array, start: int) -> Evidence:
         """Explain ``rows[start:]``; ``rows`` are scaled, and begin with the series."""
         raise ValueError(f"{type(self).__name__} has nothing to explain but its channel_scores.")

@@ -125,8 +125,7 @@ class Stream(State):
     def __post_init__(self) -> None:
         self.model = model = copy(self.model)  # so that a refit does not disturb the stream
         self.scorer = Scorer.start(model)
-        checks = model.checks_ and deepcopy(model.checks_).start(model.sensitivity)
-        self.alarms = Alarms(model.new_alarm(), checks, JOIN * model.checks)
+        self.alarms = Alarms(model.new_alarm(), model.new_checks(), JOIN * model.checks)
 
     @property
     def n_rows(self) -> int:

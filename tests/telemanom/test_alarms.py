@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tsadlib import datasets
+from tsadlib.alarms.joining import Alarms
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Scored
 from tsadlib.telemanom import Rules, find_events
-from tsadlib.telemanom.alarm import MergedAlarm
+from tsadlib.telemanom.alarm import ChannelAlarms
 from tsadlib.telemanom.channel_alarm import ChannelAlarm
 from tsadlib.telemanom.our_rules import AmendedAlarm
 from tsadlib.telemanom.scorecard import Scorecard, rates
@@ -46,8 +47,24 @@ def test_widening_after_the_first_window_stays_in_its_batch():
 
 def test_trimming_keeps_the_rows_above_the_threshold_and_joins_near_ones():
     trimmed = Rules.published(trim=True)
-    assert spans(errors_with((800, 805, 0.5), (1005, 1010, 0.5)), trimmed) == [(800, 1010)]
-    assert len(spans(errors_with((800, 805, 0.5), (1006, 1010, 0.5)), trimmed)) == 2
+    assert spans(errors_with((800, 805, 0.5), (955, 960, 0.5)), trimmed) == [(800, 960)]
+    assert len(spans(errors_with((800, 805, 0.5), (956, 960, 0.5)), trimmed)) == 2
+
+
+def test_an_event_has_no_tail():
+    errors = Smoother(105, 0.1)(errors_with((600, 620, 9.0)))
+    assert errors[700] > 0.5
+    assert spans_after_history(errors, OURS) == [(600, 620)]
+
+
+@pytest.mark.parametrize(("stop", "accepted"), [(1400, False), (4200, True)])
+def test_a_lasting_fault_is_held_until_its_repair_or_accepted(stop, accepted):
+    errors, alarm = Smoother(105, 0.1)(errors_with((600, stop, 1.0))), alarm_with_history()
+    alarm.update(errors, 0 * errors, last=True)
+    (event,) = alarm.events
+    assert event.details.get("new_level_accepted", False) == accepted
+    assert 1000 <= event.stop - event.start < 1070 if accepted else event.stop == stop
+    assert spans_after_history(errors, Rules(hold=0))[0][1] < 1000
 
 
 @pytest.mark.parametrize(
@@ -108,13 +125,19 @@ def test_a_spike_must_stand_out_from_the_jumps_in_training(usual, least):
     assert AmendedAlarm(OURS, 0.2, 0, history, np.zeros(2), span=3).jump == pytest.approx(least / 2)
 
 
+def joined(alarm, errors, cuts):
+    layer, levels, events = Alarms(alarm, None, join=0), [], []
+    for part in np.split(errors, cuts):
+        levels.append(layer.update(Scored(part.max(axis=1), part, 0 * part)))
+        events += layer.take(last=False)
+    return np.concatenate([*levels, alarm.close()]), events + layer.take(last=True)
+
+
 def merged(errors, cuts, rules=OURS):
     fresh = [
         alarm_with_history() if rules.history else ChannelAlarm(rules, 0.1, 0) for _ in errors.T
     ]
-    alarm = MergedAlarm(fresh)
-    parts = [Scored(part.max(axis=1), part, 0 * part) for part in np.split(errors, cuts)]
-    return np.concatenate([*map(alarm.update, parts), alarm.close()]), alarm.events
+    return joined(ChannelAlarms(fresh), errors, cuts)
 
 
 def test_overlapping_channels_make_one_event_with_the_worst_first():
@@ -123,27 +146,31 @@ def test_overlapping_channels_make_one_event_with_the_worst_first():
     )
     levels, events = merged(errors, [])
     assert [(e.start, e.stop, e.causes) for e in events] == [(600, 650, [2, 0]), (3000, 3010, [1])]
-    assert events[0].severity == max(events[0].details["severities"])
     assert (errors.max(axis=1) > levels).sum() == 60
 
 
 def test_a_channel_below_s_min_neither_stretches_an_event_nor_is_blamed():
     errors = np.column_stack([errors_with((600, 900, 0.5)), errors_with((700, 710, 9.0))])
-    alarm = MergedAlarm([replace(alarm_with_history(), s_min=s_min) for s_min in (1000, 0)])
-    early, late = (Scored(part.max(axis=1), part, 0 * part) for part in np.split(errors, [770]))
-    alarm.update(early)
-    assert [e.causes for e in alarm.unfinished()] == [[0], [1]]
-    alarm.update(late)
-    assert [(e.start, e.stop, e.causes) for e in alarm.events] == [(700, 710, [1])]
+    alarm = ChannelAlarms([replace(alarm_with_history(), s_min=s_min) for s_min in (1000, 0)])
+    alarm.update(Scored(errors[:770].max(axis=1), errors[:770], 0 * errors[:770]))
+    assert [(e.start, e.stop, e.causes) for e in alarm.unfinished()] == [(700, 710, [1])]
 
 
-def test_an_event_that_never_ends_is_remembered_as_one():
-    errors = np.full((7000, 2), 0.1)
-    errors[::100, 0] = errors[::700, 1] = 0.5
-    alarm = MergedAlarm([alarm_with_history(), alarm_with_history()])
-    for part in np.split(errors, 10):
-        alarm.update(Scored(part.max(axis=1), part, 0 * part))
-    assert [(e.start, e.stop, sorted(e.causes)) for e in alarm.unfinished()] == [(0, 6901, [0, 1])]
+def test_s_min_applies_to_each_sequence():
+    errors = errors_with((600, 610, 0.5), (720, 730, 9.0))
+    assert spans_after_history(errors, Rules(spike=0)) == [(600, 730)]
+    alarm = replace(alarm_with_history(Rules(spike=0)), s_min=1)
+    alarm.update(errors, 0 * errors, last=True)
+    assert [(event.start, event.stop) for event in alarm.events] == [(720, 730)]
+
+
+@pytest.mark.parametrize("cuts", [[], range(70, 4200, 70)])
+def test_an_event_is_not_final_while_an_earlier_alarm_may_grow_over_it(cuts):
+    errors = np.column_stack(
+        [errors_with((600, 610, 2.0), (750, 760, 2.0)), errors_with((650, 660, 2.0))]
+    )
+    alarm = ChannelAlarms([alarm_with_history(), alarm_with_history(Rules(join=0))])
+    assert [(e.start, e.stop) for e in joined(alarm, errors, cuts)[1]] == [(600, 760)]
 
 
 @pytest.mark.parametrize("rules", [PUBLISHED, Rules.equations()])

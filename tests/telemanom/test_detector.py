@@ -247,7 +247,8 @@ def test_a_known_range_gives_a_flat_channel_its_scale():
     "bad",
     [{"value_range": (1, 1)}, {"value_range": (0, 1, 2)}, {"p": 2}, {"burn_in": 65}, {"rules": {}}]
     + [{"n_jobs": 0}, {"n_jobs": "x"}]
-    + [{"device": "abacus"}, {"random_state": -1}, {"s_min": -1}, {"epochs": 1.5}],
+    + [{"device": "abacus"}, {"random_state": -1}, {"s_min": -1}, {"epochs": 1.5}]
+    + [{"s_min": [1, 2]}, {"s_min": {"flow": 1}}, {"s_min": {0: -1}}, {"s_min": "high"}],
 )
 def test_bad_settings_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):

@@ -115,10 +115,12 @@ class Alarms(State):
         self.waiting += self.rule.take() + (self.checks.take(last) if self.checks else [])
         if not self.waiting:
             return []
-        over, final = set(map(id, self.waiting)), []
+        over, final, still_open = set(map(id, self.waiting)), [], self.rule.unfinished()
         for group in self._gather(self.unfinished()):
             quiet = last or held(group) + self.join <= self.n_decided
-            if quiet and over.issuperset(map(id, group)):
+            # A rule may bridge more than ``join`` rows, and so grow over a later event.
+            awaited = any(alarm.stop + self.join <= group[0].start for alarm in still_open)
+            if quiet and not awaited and over.issuperset(map(id, group)):
                 final.append(tell(group))
                 over -= set(map(id, group))
         self.waiting = [alarm for alarm in self.waiting if id(alarm) in over]

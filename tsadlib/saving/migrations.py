@@ -3,6 +3,8 @@
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from tsadlib.catalogue import find
 
 Parts = dict[str, Any]
@@ -14,6 +16,10 @@ def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[P
         # It saw its rows as they came, and has no sensor checks until it is fitted again.
         new = {"checks_": None, "set_aside_": [], "preparation_": find("Preparation")()}
         learned = {"interval_": None, "baseline_": None} | new | learned
+        if name == "Telemanom":
+            learned["record_"] = np.zeros(learned["n_features_in_"])
+            if rules := settings["rules"]:  # they stay as they were chosen
+                vars(rules).update(join=2 * rules.buffer, record=0, hold=0)
         if name == "MAFLSTM":
             settings["branch_steps"] = settings.pop("steps")
         if name == "OracleAD":

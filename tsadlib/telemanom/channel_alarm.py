@@ -3,7 +3,7 @@
 Each ``rules.name`` is a rule of the authors' code that ``Rules`` describes. None here is ours.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +77,8 @@ class ChannelAlarm(State):
         self.n_judged += size
         first = self.n_judged - len(self.flagged)
         for start, stop, score in sorted(found):
-            self.join(first + int(start), first + int(stop), score)
+            if score >= self.s_min:
+                self.join(first + int(start), first + int(stop), score)
         if self.open and self.n_judged > self.open.stop + self.gap:
             self.finish()
         return levels
@@ -125,13 +126,11 @@ class ChannelAlarm(State):
         if self.open and start > self.open.stop + self.gap:
             self.finish()
         so_far = self.open or Event(start, stop)
-        self.open = Event(so_far.start, max(so_far.stop, stop), max(so_far.severity or 0.0, score))
+        worst = max(so_far.severity or 0.0, score)
+        self.open = replace(so_far, stop=max(so_far.stop, stop), severity=worst)
 
     def finish(self) -> None:
-        """End the open event, and report it if it is severe enough."""
-        if self.open and self.is_severe(self.open):
+        """End the open event."""
+        if self.open:
             self.events.append(self.open)
         self.open = None
-
-    def is_severe(self, event: Event) -> bool:
-        return (event.severity or 0.0) >= self.s_min

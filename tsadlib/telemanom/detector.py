@@ -1,13 +1,16 @@
 """The Telemanom detector: one forecaster and one alarm for each channel."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from torch import nn
 
+from tsadlib.alarms.checks import SensorChecks
+from tsadlib.alarms.levels import JOIN
 from tsadlib.catalogue import State
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
@@ -16,7 +19,7 @@ from tsadlib.preparation.treatments import Asked
 from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Context, Evidence, Scored, Training, chunks, per_channel
-from tsadlib.telemanom.alarm import MergedAlarm
+from tsadlib.telemanom.alarm import ChannelAlarms
 from tsadlib.telemanom.errors import forecast_errors, input_rows
 from tsadlib.telemanom.forecasting import forecast_by_windows, train_forecaster
 from tsadlib.telemanom.network import Forecaster
@@ -64,9 +67,13 @@ class Telemanom(Detector):
 
     A channel's score is its smoothed forecast error, in units where its range is 2; a row's score
     is the largest of them. Scores never look ahead. Alarms do: a threshold is chosen when its
-    batch is full, up to 69 rows after a row, and an event is final 200 rows after that. An event
-    starts at most ``smoothing`` rows after a fault that it reports. A fault that lasts becomes the
-    new normal, so its event ends after a few hundred rows.
+    batch is full, up to 69 rows after a row. An event starts at most ``smoothing`` rows after a
+    fault that it reports.
+
+    A command may explain any change but a frozen reading. So with ``commands``, the other sensor
+    checks watch only channels that showed no more than noise in training, and only wild cells are
+    set aside there. With ``value_range`` too, no counter, season or trend is taken out unless
+    ``preparation`` asks for it.
 
     ``p``, ``s_min``, ``rules`` and ``stateful`` can change after ``fit``. The model keeps its
     ``warmup_`` and ``recent_``, so new rules change its alarms and never its scores. Rules that
@@ -76,7 +83,8 @@ class Telemanom(Detector):
     ----------
     value_range : (low, high), optional
         The known range, as two numbers or as two lists with one per channel. Else the training
-        range is used.
+        range is used. Departures from a season or trend keep its width; a counter's rate has its
+        training range.
     hidden, layers, dropout : int, int, float
         The size of each LSTM.
     horizon : int
@@ -92,8 +100,9 @@ class Telemanom(Detector):
         The span of the EWMA, in rows.
     p : float
         Pruning keeps the sequences above the last relative drop of at least ``p``.
-    s_min : float
-        Events of a lower severity are dropped.
+    s_min : float, list or dict
+        Sequences of a lower severity are dropped, and a sensor check must pass its level by this
+        share. One number, one for each channel, or some by column: ``{"flow": 2}``.
     rules : Rules, default ``Rules()``
         The rules around the dynamic threshold.
     n_jobs : int
@@ -116,6 +125,8 @@ class Telemanom(Detector):
         Each channel's losses.
     recent_ : ndarray of shape (channels, 2, rows)
         The smoothed errors and scaled values of the last training rows: the first window.
+    record_ : ndarray of shape (channels,)
+        The largest smoothed error of all the training rows, from which the floors are set.
 
     References
     ----------
@@ -156,7 +167,7 @@ class Telemanom(Detector):
         min_gain: float = 0.0,
         smoothing: float = 105,
         p: float = 0.2,
-        s_min: float = 0.0,
+        s_min: Any = 0.0,
         rules: Rules | None = None,
         n_jobs: int = -1,
         preparation: bool | dict[Any, str] = True,
@@ -221,10 +232,17 @@ class Telemanom(Detector):
         workers.check_jobs(self.n_jobs)
         if not isinstance(self.rules, Rules | None):
             raise ValueError(f"rules must be a tsadlib.telemanom.Rules, not {self.rules!r}.")
-        self._schedule(), self._channel_alarm(np.empty((2, 0)))  # these check their own
+        check_number("p", self.p, 0, 1)
+        s_min = list(self.s_min.values()) if isinstance(self.s_min, Mapping) else self.s_min
+        for each in s_min if np.ndim(s_min) else [s_min]:
+            check_number("s_min", each, 0)
+        if np.ndim(self.s_min) and len(s_min) != n_channels:
+            raise ValueError(f"s_min has {len(s_min)} numbers, but X has {n_channels} channels.")
+        self._schedule()  # it checks its own
 
     def check_fitted(self) -> None:
         super().check_fitted()
+        self._s_mins()  # it checks the columns
         rules, kept = self.rules or Rules(), self.recent_.shape[2]
         kept_all = 0 < kept < (self._fitted_with["rules"] or Rules()).window
         if rules.history and rules.window > kept and not kept_all:
@@ -258,6 +276,7 @@ class Telemanom(Detector):
         return nn.ModuleList(self._make_forecaster() for _ in range(self.n_features_in_))
 
     def learn(self, data: Training) -> None:
+        self._s_mins()  # a wrong column is refused before the training
         self.warmup_ = self.burn_in if self.stateful else self.window
         channels = range(self.n_features_in_)
         self.network_, self.history_ = workers.train_channels(
@@ -272,12 +291,12 @@ class Telemanom(Detector):
             progress=self.progress,
         )
         self.recent_, rules = np.empty((len(channels), 2, 0)), self.rules or Rules()
+        self.record_ = np.zeros(len(channels))
         if rules.history:
+            self.record_ = self._smoothed_errors(data.rows).max(axis=0)
             rows = data.rows[-rules.window - self.warmup_ :]
             values = rows[self.warmup_ :, channels]
-            errors = forecast_errors(values, self._forecast_series(rows)[self.warmup_ :])
-            smoothed = Smoother(self.smoothing, errors.mean(axis=0))(errors)
-            self.recent_ = np.stack([smoothed.T, values.T], axis=1)
+            self.recent_ = np.stack([self._smoothed_errors(rows).T, values.T], axis=1)
 
     def new_memory(self) -> ForecastMemory:
         lstm = np.zeros((2, self.n_features_in_, self.layers, 1, self.hidden), dtype=np.float32)
@@ -292,8 +311,24 @@ class Telemanom(Detector):
         smoothed = memory.smooth(forecast_errors(values, forecasts))
         return Scored(smoothed.max(axis=1), smoothed, values)
 
-    def new_alarm(self) -> MergedAlarm:
-        return MergedAlarm([self._channel_alarm(recent) for recent in self.recent_])
+    def new_alarm(self) -> ChannelAlarms:
+        rules = self.rules or Rules()
+        if self.checks_ and not self.n_commands_:
+            rules = replace(rules, mirror=False, spike=0, hold=0, join=JOIN)
+        # Each channel is one more chance of a false alarm, so with many the floors are higher.
+        floors = rules.history * rules.record * np.log2(self.n_features_in_) * self.record_
+        windows = self.recent_ if rules.history else self.recent_[:, :, :0]
+        each = zip(self._s_mins().tolist(), windows, floors.tolist(), strict=True)
+        alarm = partial(AmendedAlarm, rules, self.p, span=self.smoothing)
+        return ChannelAlarms([alarm(s_min, *window, least=floor) for s_min, window, floor in each])
+
+    def new_checks(self) -> SensorChecks | None:
+        if self.checks_ is None:
+            return None
+        # A check's severity is the share by which its level is passed, so s_min raises the level.
+        start = self.checks_.calibration
+        gap = start.gap + self._s_mins() * np.abs(start.typical + start.gap)
+        return replace(deepcopy(self.checks_), calibration=replace(start, gap=gap)).start(1.0)
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         forecasts = self._forecast_series(rows)
@@ -331,6 +366,11 @@ class Telemanom(Detector):
     def _used_commands(self, rows: Array) -> Array:
         return rows[:, self.n_features_in_ :][:, self.command_scaler_.scale > 0]
 
+    def _smoothed_errors(self, rows: Array) -> Array:
+        values = rows[self.warmup_ :, : self.n_features_in_]
+        errors = forecast_errors(values, self._forecast_series(rows)[self.warmup_ :])
+        return Smoother(self.smoothing, errors.mean(axis=0))(errors)
+
     def _forecast_series(self, rows: Array) -> Array:
         memory = self.new_memory()
         return np.concatenate([self._forecast(rows[chunk], memory) for chunk in chunks(len(rows))])
@@ -354,7 +394,11 @@ class Telemanom(Detector):
     def _stacked(self) -> StackedForecasters:
         return StackedForecasters(list(self.network_.children()))
 
-    def _channel_alarm(self, recent: Array) -> AmendedAlarm:
-        rules = self.rules or Rules()
-        errors, values = recent if rules.history else recent[:, :0]
-        return AmendedAlarm(rules, self.p, self.s_min, errors, values, span=self.smoothing)
+    def _s_mins(self) -> Array:
+        """Return ``s_min`` for each channel."""
+        columns, given = self.columns_ or range(self.n_features_in_), self.s_min
+        if isinstance(given, Mapping):
+            if unknown := [name for name in given if name not in columns]:
+                raise ValueError(f"s_min names {unknown[0]!r}, which is not a column of X.")
+            given = [given.get(name, 0.0) for name in columns]
+        return np.broadcast_to(np.asarray(given, dtype=float), len(columns))

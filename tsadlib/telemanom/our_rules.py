@@ -1,6 +1,6 @@
-"""Our five rules, each laid over one step of the published alarm. ``Rules`` describes them."""
+"""Our rules, each laid over one step of the published alarm. ``Rules`` describes them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,27 +19,35 @@ class AmendedAlarm(ChannelAlarm):
     """
 
     span: float  # of the EWMA that smoothed the errors
+    least: float = 0.0  # what ``record`` makes of the channel's errors in training
+    held: float = np.inf  # the threshold at which the open event began, for ``hold``
     jump: float = field(init=False)  # the least rise of the smoothed error that is a spike
     finished: Event | None = None  # the last event, while it may yet be forgotten
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.gap = 2 * self.rules.buffer if self.rules.trim else 0
+        self.gap = self.rules.join if self.rules.trim else 0
         usual_jump = np.diff(self.errors).max(initial=0)
         spike = span_weight(self.span) * self.rules.spike
         self.jump = min(max(spike, 2 * usual_jump), max(spike / 2, 5 * usual_jump))
 
     def floor(self, errors: Array, size: int) -> float:
-        """``start_floor``: a new series may differ a little from the training rows."""
-        floor = super().floor(errors, size)
+        """``record``; and ``start_floor``, since a new series may differ a little at first."""
+        floor = max(super().floor(errors, size), self.least)
         if self.rules.start_floor and self.n_judged < START_ROWS:
             own_median = float(np.median(errors[-self.n_judged - size :]))
             floor = max(floor, min(self.rules.start_floor, 4 * own_median))
         return floor
 
     def search(self, errors: Array, size: int) -> tuple[Array, Found]:
-        """``spike``: flag a sudden rise too, and lower its row's threshold to match."""
+        """``hold`` and ``spike``: flag more rows, and lower their thresholds to match."""
         levels, found = super().search(errors, size)
+        if self.open and self.rules.hold:
+            lasting = self.above(errors, self.held, len(errors) - size, len(errors))
+            reach = self.open.stop + self.gap - self.n_judged + len(errors) - size  # in the window
+            if lasting and lasting[0][0] <= reach:
+                levels = np.minimum(levels, self.held)
+                found += [(start, stop, self.open.severity or 0.0) for start, stop in lasting]
         if self.rules.spike:
             limits = np.concatenate([errors[:1], errors[:-1]])[-size:] + self.jump
             for new in np.flatnonzero(errors[-size:] > limits).tolist():
@@ -54,14 +62,24 @@ class AmendedAlarm(ChannelAlarm):
         if errors[-size:].max() <= threshold:
             return []
         return [
-            (start + begin, start + end, score)
+            (begin, end, score)
             for start, stop, score in super().sequences(errors, threshold, size)
-            for begin, end in runs(errors[start:stop] > threshold)
+            for begin, end in self.above(errors, threshold, start, stop)
         ]
 
+    def above(self, errors: Array, threshold: float, start: int, stop: int) -> list[list[int]]:
+        """Return the runs in which both the smoothed and the raw error pass the threshold."""
+        before = np.concatenate([errors[:1], errors[:-1]])
+        raw = before + (errors - before) / span_weight(self.span)  # the EWMA, undone
+        return (start + runs(np.minimum(raw, errors)[start:stop] > threshold)).tolist()
+
     def judge(self, size: int) -> Array:
-        """``forget_events``: after each calm batch, try to forget the last event."""
+        """``hold``: begin and end it. ``forget_events``: after a calm batch, try to forget."""
         levels = super().judge(size)
+        if self.open and self.open.start >= self.n_judged - size:
+            self.held = float(levels.max())
+        if self.open and 0 < self.rules.hold <= self.open.stop - self.open.start:
+            self.open, self.held = replace(self.open, details={"new_level_accepted": True}), np.inf
         if self.rules.forget_events and self.finished and not self.open:
             self.forget(self.finished)
         return levels

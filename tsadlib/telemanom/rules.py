@@ -49,8 +49,23 @@ class Rules(State):
         Ours: once the errors are back to normal after an event that tripled them, its own are
         cut down in the window to the size of the rest, so that it does not hide the next one.
     trim : bool
-        Ours: an event runs from its first to its last row above the threshold, and widening only
-        joins such rows when at most ``2 * buffer`` lie between them.
+        Ours: an event runs from its first to its last row in which both the smoothed and the raw
+        error are above the threshold. So it neither starts before its fault nor has a tail.
+    join : int
+        With ``trim``, such rows are one event when at most this many lie between them.
+    record : float
+        Ours, with ``history``: no error alarms below the channel's largest in training, times this
+        for each doubling of the number of channels. So the floor is 0 for one channel, and twice
+        the record for 32.
+    hold : int
+        Ours: an open event keeps the threshold at which it began, for up to this many rows. If
+        it lasts as long, it has ``details["new_level_accepted"]``.
+
+    Notes
+    -----
+    Where all the sensor checks run, in a model with ``checks`` and no commands, they see spikes,
+    lasting faults and channels that fall quiet. ``spike``, ``hold``, ``mirror`` and ``join`` are
+    then left to the alarm layer.
 
     Examples
     --------
@@ -74,14 +89,17 @@ class Rules(State):
     spike: float = 2.0
     forget_events: bool = True
     trim: bool = True
+    join: int = 150
+    record: float = 0.4
+    hold: int = 1000
 
     def __post_init__(self) -> None:
         check_number("batch", self.batch, 1, whole=True)
         check_number("window", self.window, self.batch, whole=True)
         check_number("z_max", self.z_max, 2.5, 100)
-        for name in ("buffer", "level_start"):
+        for name in ("buffer", "level_start", "join", "hold"):
             check_number(name, getattr(self, name), 0, whole=True)
-        for name in ("floor", "relative_floor", "start_floor", "spike"):
+        for name in ("floor", "relative_floor", "start_floor", "spike", "record"):
             check_number(name, getattr(self, name), 0)
         for switch in (field.name for field in fields(self) if field.type is bool):
             check_choice(switch, getattr(self, switch), True, False)
@@ -93,7 +111,8 @@ class Rules(State):
         >>> Rules.published(mirror=False).buffer
         100
         """
-        without_ours = cls(history=False, start_floor=0, spike=0, forget_events=False, trim=False)
+        without_ours = cls(history=False, forget_events=False, trim=False)
+        without_ours = replace(without_ours, start_floor=0, spike=0, record=0, hold=0)
         published = replace(without_ours, floor=0.05, level_start=250, quiet_start=True)
         return replace(published, **overrides)
 
