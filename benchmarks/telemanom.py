@@ -27,7 +27,7 @@ VARIANTS = {
     "no spike": {"rules": Rules(spike=0)},
     "no forget_events": {"rules": Rules(forget_events=False)},
     "no hold": {"rules": Rules(hold=0)},
-    "no join": {"rules": Rules(join=0)},
+    "join = 50": {"rules": Rules(join=50)},
     "no trim": {"rules": Rules(trim=False)},
     "published rules, p = 0.13": {"rules": Rules.published(), "p": 0.13},
 }
@@ -50,6 +50,9 @@ def scratch(seed: int, spacecraft: str) -> list[Row]:
         for variant, settings in VARIANTS.items():
             model.set_params(**defaults | settings)
             events[variant][channel] = model.detect(data.test, commands=data.test_commands)
+        # The same network, so that the layer's part in the result shows.
+        model.set_params(**defaults).checks_ = None
+        events["no sensor checks"][channel] = model.detect(data.test, commands=data.test_commands)
     card, shared = Scorecard(), {"fit_seconds": seconds, "forecast_error": float(np.mean(errors))}
     return [
         {"variant": name, **card.count(each).iloc[0], **shared} for name, each in events.items()

@@ -238,8 +238,8 @@ def test_a_step_that_the_forecast_follows_is_reported():
 def test_a_known_range_gives_a_flat_channel_its_scale():
     train, test = np.full((500, 2), 0.999), np.full((900, 2), 0.999)
     test[600:] = 1.0
-    assert Telemanom(value_range=(-1, 1), n_jobs=1).fit(train[:, 0]).detect(test[:, 0]) == []
-    per_channel = Telemanom(value_range=([-1, 0.999], [1, 1]), n_jobs=1).fit(train)
+    assert Telemanom(value_range=(-1, 1), checks=False).fit(train[:, 0]).detect(test[:, 0]) == []
+    per_channel = Telemanom(value_range=([-1, 0.999], [1, 1]), checks=False, n_jobs=1).fit(train)
     assert [(event.start, event.causes) for event in per_channel.detect(test)][0][1] == [1]
 
 

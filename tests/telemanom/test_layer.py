@@ -16,7 +16,7 @@ NOISE = np.random.default_rng(0).normal(0, 0.1, (3000, 4))
 
 @pytest.mark.parametrize("fault", ["step", "frozen", "recurring_spikes", "second_while_dead"])
 def test_plain_faults(fault):
-    data = make_fault(fault, n_channels=3)
+    data = make_fault(fault, n_channels=4)
     events = Telemanom().fit(data.train).detect(data.test)
     assert metrics.fault_failures(data, events) == []
 

@@ -104,7 +104,8 @@ class SensorChecks(State):
         """Set each check's level on each channel, from the training rows' out-of-fold residuals.
 
         A command may explain any change but a frozen reading. So in a ``commanded`` plant, the
-        other checks watch only channels whose surprises in training were plain noise.
+        other checks watch only channels whose surprises in training were plain noise, and never a
+        lone channel, which the commands must be for.
         """
         residuals, unseen = cleaned.guesses
         readings, kept = cleaned.values, cleaned.kept
@@ -133,7 +134,7 @@ class SensorChecks(State):
                 )
                 typical, room = 0 * gap, 1 + 0 * gap
             elif commanded:
-                gap = np.where(noisy, gap, 1e18)
+                gap = np.where(noisy & (n_channels > 1), gap, 1e18)
             levels.append((typical, gap * restless ** (0.6 if averages else 0.35), room))
         return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap)
 

@@ -71,9 +71,9 @@ class Telemanom(Detector):
     fault that it reports.
 
     A command may explain any change but a frozen reading. So with ``commands``, the other sensor
-    checks watch only channels that showed no more than noise in training, and only wild cells are
-    set aside there. With ``value_range`` too, no counter, season or trend is taken out unless
-    ``preparation`` asks for it.
+    checks watch only those of several channels that showed no more than noise in training, and
+    only wild cells are set aside there. With ``value_range`` too, no counter, season or trend is
+    taken out unless ``preparation`` asks for it.
 
     ``p``, ``s_min``, ``rules`` and ``stateful`` can change after ``fit``. The model keeps its
     ``warmup_`` and ``recent_``, so new rules change its alarms and never its scores. Rules that
@@ -314,7 +314,7 @@ class Telemanom(Detector):
     def new_alarm(self) -> ChannelAlarms:
         rules = self.rules or Rules()
         if self.checks_ and not self.n_commands_:
-            rules = replace(rules, mirror=False, spike=0, hold=0, join=JOIN)
+            rules = replace(rules, mirror=False, hold=0, join=JOIN)
         # Each channel is one more chance of a false alarm, so with many the floors are higher.
         floors = rules.history * rules.record * np.log2(self.n_features_in_) * self.record_
         windows = self.recent_ if rules.history else self.recent_[:, :, :0]

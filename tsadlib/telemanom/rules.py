@@ -63,9 +63,9 @@ class Rules(State):
 
     Notes
     -----
-    Where all the sensor checks run, in a model with ``checks`` and no commands, they see spikes,
-    lasting faults and channels that fall quiet. ``spike``, ``hold``, ``mirror`` and ``join`` are
-    then left to the alarm layer.
+    Where all the sensor checks run, in a model with ``checks`` and no commands, they see lasting
+    faults and channels that fall quiet. ``hold``, ``mirror`` and ``join`` are then left to the
+    alarm layer.
 
     Examples
     --------
