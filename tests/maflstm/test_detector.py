@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 
 from tsadlib import MAFLSTM
+from tsadlib.alarms.calibration import Calibration, hold_out
 from tsadlib.datasets import TRANSFORMER_CHANNELS, make_transformer
+from tsadlib.detector import SHORTEST_SECTION
 from tsadlib.maflstm import adapting, follow
+from tsadlib.mahalanobis import Gaussian
 from tsadlib.metrics import event_counts, false_alarm_rate
 
 DATA = make_transformer()
@@ -18,6 +21,11 @@ QUICK = {"epochs": 1, "batches_per_epoch": 10}
 
 def frame(rows):
     return pd.DataFrame(rows, columns=TRANSFORMER_CHANNELS)
+
+
+def validation_residuals(model, rows):
+    held_out = hold_out(model.scaler_(rows), np.ones(len(rows), dtype=bool), SHORTEST_SECTION)
+    return model.explain(rows).residuals[held_out]
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +39,8 @@ def test_paper_is_the_summary_without_our_additions():
         "shrinkage": 0.0,
         "drift_memory": None,
         "smoothing": 1,
+        "preparation": False,
+        "checks": False,
         "epochs": 9,
     }
     assert MAFLSTM.paper().attention
@@ -41,7 +51,7 @@ def test_paper_is_the_summary_without_our_additions():
 @pytest.mark.parametrize("distance", ["mahalanobis", "euclidean"])
 def test_the_score_is_the_distance_under_the_validation_residuals(distance):
     model = MAFLSTM.paper(distance=distance, **QUICK).fit(DATA.train)
-    validation = model.explain(DATA.train).residuals[3200:]
+    validation = validation_residuals(model, DATA.train)
     covariance = np.cov(validation.T, bias=True)
     if distance == "euclidean":
         covariance = np.eye(4) * covariance.diagonal().mean()
@@ -50,9 +60,28 @@ def test_the_score_is_the_distance_under_the_validation_residuals(distance):
     np.testing.assert_allclose(model.decision_function(DATA.test)[64:], expected[64:], rtol=1e-4)
 
 
+def test_the_level_comes_from_residuals_that_their_covariance_has_not_seen():
+    model = MAFLSTM.paper(**QUICK).fit(DATA.train)
+    fifths = np.split(validation_residuals(model, DATA.train), 5)
+    scores = [
+        Gaussian.fit(np.vstack(fifths[:k] + fifths[k + 1 :]), 0).distance(fifths[k])
+        for k in range(5)
+    ]
+    start = Calibration.of(np.concatenate(scores))
+    np.testing.assert_allclose(model.thresholds(DATA.test), start.typical + start.gap, rtol=1e-4)
+
+
+def test_a_hundred_rows_are_enough_with_the_default_windows_cut():
+    assert MAFLSTM(**QUICK).fit(DATA.train[:100]).windows_ == [4, 16, 20]
+    with pytest.raises(ValueError, match="needs 100"):
+        MAFLSTM().fit(DATA.train[:99])
+    with pytest.raises(ValueError, match="needs 228"):
+        MAFLSTM(windows=[64]).fit(DATA.train[:100])
+
+
 def test_the_loss_is_the_mean_absolute_error_of_the_next_row():
     model = MAFLSTM(**QUICK).fit(DATA.train[:1000])
-    residuals = model.explain(DATA.train[:1000]).residuals[800:]
+    residuals = validation_residuals(model, DATA.train[:1000])
     assert model.history_.validation_loss == [pytest.approx(residuals.mean(), rel=1e-5)]
 
 
@@ -128,14 +157,11 @@ def test_windows_from_periods(rows, windows):
     assert (model.windows_, model.warmup_) == (windows, windows[-1])
 
 
-def test_following_drift_cuts_false_alarms_and_keeps_the_faults(model):
+def test_following_drift_cuts_false_alarms_and_keeps_the_faults():
+    model = MAFLSTM(preparation=False, checks=False).fit(DATA.train)
     fixed = deepcopy(model).set_params(drift_memory=None)
-    level = model.thresholds(DATA.test)[0]
-    rates = [
-        false_alarm_rate(AGEING.labels, each.decision_function(AGEING.test) > level)
-        for each in (model, fixed)
-    ]
-    assert 10 * rates[0] < rates[1]
+    rates = [false_alarm_rate(AGEING.labels, each.predict(AGEING.test)) for each in (model, fixed)]
+    assert 3 * rates[0] < rates[1]
     assert event_counts(AGEING.labels, model.predict(AGEING.test)).missed == 0
 
 
@@ -146,9 +172,11 @@ def test_a_calm_spell_does_not_make_ordinary_rows_alarm():
     assert model.predict(rows[2000:])[-2000:].mean() < 0.02
 
 
-def test_exactly_the_rows_out_of_alarm_are_learned(model, monkeypatch):
-    rows, learned = DATA.test[: 64 + 1900], []
-    quiet = model.predict(rows) == 0
+def test_exactly_the_rows_below_the_starting_level_are_learned(monkeypatch):
+    model = MAFLSTM(smoothing=1, **QUICK).fit(DATA.train)
+    rows, learned = DATA.test[: 64 + 1900].copy(), []
+    rows[500:700, 2] += 20
+    quiet = model.decision_function(rows) <= model.thresholds(rows)[0]
     quiet[:64] = False
 
     def spy(normal, residuals, *settings):

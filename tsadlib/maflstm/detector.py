@@ -71,7 +71,8 @@ class MAFLSTM(Detector):
 
     The summary that describes the method states no sizes and no alarm rule, so those are ours.
     The defaults also average long windows in blocks, shrink the covariance, let it follow slow
-    drift and smooth the score. ``paper`` turns these four off. One channel is enough.
+    drift and smooth the score. ``paper`` turns these four off, and ``preparation`` and ``checks``
+    too. One channel is enough, and so are 100 rows with the default windows.
 
     Parameters
     ----------
@@ -92,7 +93,7 @@ class MAFLSTM(Detector):
     drift_memory : float or None
         While a series is scored, the mean and covariance follow about this many of its latest
         rows, leaving out those above the starting alarm level. A fault that grows over many
-        thousand rows is taken for drift, and left to the sensor checks. None holds them still.
+        thousand rows is taken for drift, and may raise no alarm. None holds them still.
     smoothing : float
         The span, in rows, of an EWMA over the scores; 1 for none.
     sensitivity : float
