@@ -56,7 +56,7 @@ def test_the_published_score_is_the_bare_product():
 
 
 def test_the_default_balances_both_signals_on_held_out_rows():
-    model = tiny(persistence=0, smoothing=1)
+    model = tiny(smoothing=1)
     held_out = DATA.train[151:200]
     assert model.decision_function(held_out)[9:].mean() == pytest.approx(2)
     assert model.channel_scores(held_out)[9:].mean() == pytest.approx(2)
@@ -205,7 +205,7 @@ def test_the_demo(model):
         {"fusion": "structure"},
         {"fusion": "product"},
         {"balance": False},
-        {"persistence": 0},
+        {"persistence": 2},
         {"window": 2},
         {"distance": "l1"},
         {"distance": "cosine"},

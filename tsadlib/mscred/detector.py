@@ -26,6 +26,7 @@ from tsadlib.steps import Context, Evidence, Matrix, Scored, Training, per_chann
 from tsadlib.training import Schedule, devices, train
 
 MAX_CHANNELS = 256
+PLAINLY_BROKEN = 3.0  # times theta
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +79,10 @@ class MatrixMemory(State):
 class MSCRED(Detector):
     """Finds broken correlations between channels, from the residuals of signature matrices.
 
-    It takes 2 to 256 channels; time and memory grow with the square of their number. An event's
-    ``details`` hold its ``"duration"`` (``"short"``, ``"medium"`` or ``"long"``), the ``"scales"``
-    (windows) that the fault filled, and the residual's ``"peaks"`` at every scale.
+    It takes 2 to 256 channels; time and memory grow with the square of their number. If the score
+    had a part in an event (``"score" in details["raised_by"]``), its ``details`` hold its
+    ``"duration"`` (``"short"``, ``"medium"`` or ``"long"``), the ``"scales"`` (windows) that the
+    fault filled, and the residual's ``"peaks"`` at every scale.
 
     The defaults depart from the paper, whose settings :meth:`paper` gives, in ``forecast``,
     ``scaling``, ``soft_count``, ``scored_scales``, ``theta`` and ``beta``, and in a much smaller
@@ -116,11 +118,11 @@ class MSCRED(Detector):
         How many scales, from the shortest, add to the score.
     beta : float or None
         Fix the alarm level at ``beta`` times the largest validation score. None uses the rule of
-        :mod:`tsadlib.alarms`, which follows drift, with a gap of at least one channel's cells.
+        :mod:`tsadlib.alarms`, with a gap of at least one channel's cells.
     smoothing : float
         The span, in rows, of an EWMA over the scores; 1 for none.
     sensitivity : float
-        Higher raises more alarms. It divides a fixed level, or the gap of a drifting one.
+        Higher raises more alarms. It divides a fixed level, or the gap of the library's.
     epochs, learning_rate
         Of Adam.
     steps : int or None
@@ -352,11 +354,12 @@ class MSCRED(Detector):
                 Calibration(0.0, self.fixed_level_), self.sensitivity, adapts=False
             )
             return Diagnosis(fixed, self.windows)
-        # Validation sees few of the ways in which channels can combine, and understates the
-        # spread. So the gap is at least the row and column of one channel, all at theta. A plain
-        # count could never pass that, and gets a quarter of it.
+        # A normal swell is squared in every cell, and held-out rows seldom hold the largest. So the
+        # gap is at least the row and column of one channel: all at theta or, where the checks see
+        # to faint faults, plainly broken. A plain count could never pass that, and gets a quarter.
+        soft = mscred.soft_broken_cells(PLAINLY_BROKEN if self.checks else 1, theta=1)
         n_varying = max(int(np.count_nonzero(self.scaler_.scale)), 2)
-        cells = (2 * n_varying - 1) * self.scored_scales * (1 if self.soft_count else 0.25)
+        cells = (2 * n_varying - 1) * self.scored_scales * (soft if self.soft_count else 0.25)
         calibration = replace(self.calibration_, gap=max(self.calibration_.gap, float(cells)))
         return Diagnosis(DriftingLevel(calibration, self.sensitivity, self.checks), self.windows)
 

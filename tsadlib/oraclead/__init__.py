@@ -1,8 +1,8 @@
 """OracleAD (Cho et al., NeurIPS 2025, arXiv:2510.16511): forecasts and a stable latent structure.
 
-Read ``equations``, ``network``, ``detector``, ``scoring`` and ``persistence``, in that order;
-``stacked`` only makes the network faster. Only the first is imported with this package, since it
-needs no torch. ``OracleAD`` lists our departures from the paper. The paper's variables are
+Read ``equations``, ``network``, ``detector`` and ``scoring``, in that order; ``stacked`` only makes
+the network faster, and ``persistence`` is an option. Only the first is imported with this package,
+since it needs no torch. ``OracleAD`` lists our departures from the paper. The paper's variables are
 channels here; its N, L and d are D, W and H.
 """
 

@@ -39,7 +39,7 @@ class OracleAD(Detector):
 
     The defaults depart from :meth:`paper`. A smaller network, with the four switches below, trains
     on a short schedule. The two scores are balanced and added rather than multiplied, then
-    averaged over time. Causes draw on both signals.
+    averaged over a few rows. Causes draw on both signals.
 
     Parameters
     ----------
@@ -66,7 +66,8 @@ class OracleAD(Detector):
     balance : bool
         First divide each score by its mean on held-out normal rows.
     persistence : float
-        The weight of a 200-row memory of mildly high scores, which lifts long, faint faults.
+        The weight of a 200-row memory of mildly high scores, which lifts long, faint faults
+        and harmless drift alike.
     causes : {"both", "structure"}
         A channel's score is its row sum of the deviation matrix: plus the size of its forecast
         error, each over its usual size, or alone as in the paper.
@@ -120,7 +121,7 @@ class OracleAD(Detector):
         structure_weight: float = 3.0,
         fusion: str = "sum",
         balance: bool = True,
-        persistence: float = 2.0,
+        persistence: float = 0.0,
         causes: str = "both",
         epochs: int = 6,
         steps: int | None = 40,
@@ -130,7 +131,7 @@ class OracleAD(Detector):
         clip: float | None = 1.0,
         patience: int | None = 3,
         smoothing: float = 4,
-        sensitivity: float = 1.1,
+        sensitivity: float = 1.0,
         preparation: bool | dict[Any, str] = True,
         checks: bool = True,
         device: str = "auto",
@@ -172,7 +173,7 @@ class OracleAD(Detector):
         """Return the literal model, with the paper's settings for SMD and SWaT.
 
         The hidden size (64), the 4 heads and the 20 epochs are our choices. The paper has no
-        alarm rule that works without labels, so alarms follow the library's.
+        alarm rule that works without labels, so it gets the plain calibrated level.
 
         This recipe ranks causes by the deviation matrix alone, which first sees a fault one row
         after it starts. It may therefore name the wrong channel, even for an obvious fault.
@@ -184,9 +185,8 @@ class OracleAD(Detector):
         epochs = {"epochs": 20, "steps": None, "batch_size": 1024, "patience": None}
         rate = {"learning_rate": 5e-4, "anneal": False, "clip": None}
         score = {"fusion": "product", "balance": False, "causes": "structure"}
-        unsmoothed = {"persistence": 0.0, "smoothing": 1, "sensitivity": 1.0}
-        unsmoothed |= {"preparation": False, "checks": False}
-        settings: dict[str, Any] = network | SWITCHES | epochs | rate | score | unsmoothed
+        bare = {"smoothing": 1, "preparation": False, "checks": False}
+        settings: dict[str, Any] = network | SWITCHES | epochs | rate | score | bare
         return cls(**settings | overrides)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Our addition to OracleAD's score: a memory of rows that are only a little too high."""
+"""An optional addition to OracleAD's score: a memory of rows that are only a little too high."""
 
 from dataclasses import dataclass, field
 
