@@ -30,6 +30,7 @@ parts:
       - file: notebooks/31_structure
       - file: notebooks/32_dual_score
       - file: notebooks/33_servers
+      - file: notebooks/34_build_oraclead
 
   - caption: MAF-LSTM
     chapters:
@@ -37,6 +38,7 @@ parts:
       - file: notebooks/41_scales
       - file: notebooks/42_mahalanobis
       - file: notebooks/43_ablations
+      - file: notebooks/44_build_maflstm
 
   - caption: Judging
     chapters:

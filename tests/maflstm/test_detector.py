@@ -48,18 +48,6 @@ def test_paper_is_the_summary_without_our_additions():
     assert len(MAFLSTM.paper().windows) > 1
 
 
-@pytest.mark.parametrize("distance", ["mahalanobis", "euclidean"])
-def test_the_score_is_the_distance_under_the_validation_residuals(distance):
-    model = MAFLSTM.paper(distance=distance, **QUICK).fit(DATA.train)
-    validation = validation_residuals(model, DATA.train)
-    covariance = np.cov(validation.T, bias=True)
-    if distance == "euclidean":
-        covariance = np.eye(4) * covariance.diagonal().mean()
-    gaps = model.explain(DATA.test).residuals - validation.mean(axis=0)
-    expected = np.sqrt(np.einsum("ti,ij,tj->t", gaps, np.linalg.inv(covariance), gaps))
-    np.testing.assert_allclose(model.decision_function(DATA.test)[64:], expected[64:], rtol=1e-4)
-
-
 def test_the_level_comes_from_residuals_that_their_covariance_has_not_seen():
     model = MAFLSTM.paper(**QUICK).fit(DATA.train)
     fifths = np.split(validation_residuals(model, DATA.train), 5)

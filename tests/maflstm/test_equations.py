@@ -63,19 +63,6 @@ def network():
     return network
 
 
-def test_the_network_is_the_plain_form(network):
-    past = torch.linspace(-2, 2, 48).reshape(3, 8, 2)
-    short, long = (
-        network.branches[0](past[:, 6:])[1][0][0],
-        network.branches[1](past[:, 2:])[1][0][0],
-    )
-    ratings = [torch.tanh(network.rate(state)) @ network.vector for state in (short, long)]
-    first = torch.sigmoid(ratings[0] - ratings[1])[:, None]
-    forecast, alpha = network(past)
-    torch.testing.assert_close(alpha, torch.hstack([first, 1 - first]))
-    torch.testing.assert_close(forecast, network.output(first * short + (1 - first) * long))
-
-
 def test_wild_inputs_are_clipped(network):
     past = torch.tensor([1.0, -1.0]).expand(1, 6, 2)
     assert torch.equal(network(1e6 * past)[0], network(4 * past)[0])

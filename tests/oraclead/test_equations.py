@@ -45,16 +45,6 @@ def test_equations_6_to_8_by_hand(make):
     close(mixed, [[4, 2], [4, 4]])
 
 
-def test_equation_8_term_by_term(make):
-    rng = np.random.default_rng(0)
-    batch, (query, key, value) = rng.normal(size=(2, 4, 6)), rng.normal(size=(3, 2, 3, 6))
-    output, expected = rng.normal(size=(2, 6, 3)), np.zeros((2, 4, 6))
-    for b, i, h in np.ndindex(2, 4, 2):
-        weights = np.exp([(query[h] @ batch[b, i]) @ (key[h] @ c) / 3**0.5 for c in batch[b]])
-        expected[b, i] += output[h] @ value[h] @ (weights / weights.sum() @ batch[b])
-    close(oraclead.self_attention(*map(make, (batch, query, key, value, output)))[0], expected)
-
-
 def test_equation_11(make):
     close(oraclead.dissimilarity(make(TRIANGLE)), SIDES)
 

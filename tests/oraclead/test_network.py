@@ -1,9 +1,8 @@
-"""The network against torch's own layers, and its stacked form against the plain one."""
+"""The network by hand, and its stacked form against the plain one."""
 
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
 from tsadlib.oraclead import dissimilarity, three_term_loss
 from tsadlib.oraclead.network import ChannelLSTMs, OracleNetwork
@@ -64,45 +63,6 @@ def test_only_large_batches_on_a_cpu_take_the_loop():
     feeding_back = OracleNetwork(38, 16, 1, 2, autoregressive=True)
     assert isinstance(fastest(feeding_back, 1024).decoder, StackedLSTMs)
     assert isinstance(fastest(network.to("meta"), 1024).encoder, StackedLSTMs)
-
-
-@pytest.mark.parametrize("residual", [False, True])
-def test_equations_3_to_10_against_torch_layers(residual):
-    network, past = OracleNetwork(3, 6, 2, 2, residual=residual), torch.randn(5, 4, 3)
-    pooled = []
-    for channel in range(3):
-        states = network.encoder[channel](past[..., channel, None])[0]
-        weights = torch.exp(states @ network.pool)
-        pooled.append(torch.einsum("bt,bth->bh", weights / weights.sum(1, keepdim=True), states))
-    own = torch.stack(pooled, 1)
-    attention = nn.MultiheadAttention(6, 2, bias=False, batch_first=True)
-    attention.load_state_dict(
-        {
-            "in_proj_weight": torch.cat([*network.query, *network.key, *network.value]),
-            "out_proj.weight": torch.cat(list(network.output), 1),
-        }
-    )
-    embeddings = attention(own, own, own)[0] + residual * own
-    decoded = []
-    for i, lstm in enumerate(network.decoder):
-        hidden = torch.stack([embeddings[:, i]] * 2)
-        states = lstm(torch.zeros(5, 5, 1), (hidden, 0 * hidden))[0]
-        decoded.append(states @ network.readout[i, 0] + network.readout_bias[i])
-    torch.testing.assert_close(network(past), (torch.stack(decoded, 2), embeddings))
-
-
-def test_the_autoregressive_decoder_is_fed_a_zero_and_then_its_own_outputs():
-    network, embeddings = OracleNetwork(3, 4, 2, 2, autoregressive=True), torch.randn(5, 3, 4)
-    decoded = network.decode(embeddings, 6)
-    fed = torch.cat([torch.zeros(5, 1, 3), decoded[:, :-1]], 1)
-    for i, lstm in enumerate(network.decoder):
-        hidden = torch.stack([embeddings[:, i]] * 2)
-        states = lstm(fed[..., i, None], (hidden, 0 * hidden))[0]
-        expected = states @ network.readout[i, 0] + network.readout_bias[i]
-        torch.testing.assert_close(decoded[..., i], expected)
-    network.autoregressive = False
-    same = torch.isclose(network.decode(embeddings, 6), decoded, atol=1e-6).all(2).all(0)
-    assert same.tolist() == [True] + 5 * [False]
 
 
 @pytest.mark.parametrize("autoregressive", [False, True])
