@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.signal import detrend
 
 from tsadlib import metrics
 from tsadlib.detector import Detector
@@ -155,12 +156,17 @@ def _mended(data: Recording, model: Detector, trained_rows: int) -> Recording:
     """Bridge the training cells that were set aside, lest they echo in the first judged rows."""
     if not (trained_rows and model.set_aside_):
         return data
-    sensors = data.sensors.astype(float)
-    names = list(sensors.columns if model.columns_ else range(model.n_features_in_))
-    head = sensors.iloc[:trained_rows].copy()
+    values = data.sensors.to_numpy(float, copy=True)
+    names = list(data.sensors.columns if model.columns_ else range(model.n_features_in_))
     for event in model.set_aside_:
-        head.iloc[event.start : event.stop, [names.index(c) for c in event.causes]] = np.nan
-    sensors.iloc[:trained_rows] = head.interpolate(limit_direction="both").to_numpy()
+        start, stop = event.start, event.stop
+        edges = [row for row in (start - 1, stop) if 0 <= row < trained_rows]
+        for column in (values[:, names.index(cause)] for cause in event.causes):
+            column[start:stop] = np.interp(range(start, stop), edges, column[edges])
+            # A bare line would look like a sensor gone quiet, so it borrows the noise before it.
+            if stop - start <= start:
+                column[start:stop] += detrend(column[2 * start - stop : start])
+    sensors = pd.DataFrame(values, data.sensors.index, data.sensors.columns)
     return replace(data, sensors=sensors)
 
 

@@ -133,7 +133,7 @@ def test_the_first_row_after_training_is_judged(run, column, by):
 
 @pytest.mark.parametrize(
     ("column", "start", "stop", "by"),
-    [("pressure", 997, 998, 80), ("pressure", 980, 995, 2), ("disk_gb", 0, 1, -9999)],
+    [("pressure", 997, 998, 80), ("pressure", 970, 998, 2), ("disk_gb", 0, 1, -9999)],
 )
 @pytest.mark.parametrize("model", ["zscore", "maflstm --set epochs=1"])
 def test_a_fault_in_training_has_no_event_and_no_echo(run, model, column, start, stop, by):
