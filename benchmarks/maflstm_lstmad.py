@@ -1,4 +1,4 @@
-"""MAFLSTM() beside the LSTMAD of the tsb-ad package, on ten SMD machines, in one run.
+"""MAFLSTM() beside the LSTMAD of the tsb-ad package, on the SMD machines, in one run.
 
     pip install --no-deps tsb-ad==1.5 torchinfo
     python -m benchmarks.maflstm_lstmad
