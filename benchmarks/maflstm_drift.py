@@ -18,7 +18,7 @@ from tsadlib.events import event_rows
 SERIES = {"n_test": 30_000, "rounds": 3}
 AGEING = [0.0, 1.0, 2.0]
 WINDOWS = {"default": MAFLSTM().windows, "periods": "periods"}
-LAYERS = {"off": {"preparation": False, "checks": False}, "on": {}}
+LAYERS: dict[str, Row] = {"off": {"preparation": False, "checks": False}, "on": {}}
 MEMORIES = {"fixed": None, "following": MAFLSTM().drift_memory}
 
 
