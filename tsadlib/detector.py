@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 from tsadlib import saving
 from tsadlib.alarms.calibration import PLAIN_SPREAD, STRICT_SPREAD, Calibration, hold_out
 from tsadlib.alarms.checks import SensorChecks
-from tsadlib.alarms.levels import DriftingLevel, ScoreAlarm
+from tsadlib.alarms.joining import Alarms
+from tsadlib.alarms.levels import JOIN, DriftingLevel, ScoreAlarm
 from tsadlib.catalogue import State, find
 from tsadlib.events import Event, event_rows
 from tsadlib.inputs import (
@@ -308,6 +309,10 @@ class Detector(State, BaseEstimator, ABC):
     def new_checks(self) -> SensorChecks | None:
         """Return the sensor checks for a new series, if the model has any."""
         return self.checks_ and deepcopy(self.checks_).start(self.sensitivity)
+
+    def new_events(self) -> Alarms:
+        """Return what joins a new series' alarms, of the score and of the checks, into events."""
+        return Alarms(self.new_alarm(), self.new_checks(), JOIN * self.checks)
 
     def explain_rows(self, rows: Array, start: int) -> Evidence:
         """Explain ``rows[start:]``; ``rows`` are scaled, and begin with the series."""

@@ -15,7 +15,6 @@ import numpy as np
 from tsadlib import saving
 from tsadlib.alarms.checks import LONG, SensorChecks
 from tsadlib.alarms.joining import Alarms
-from tsadlib.alarms.levels import JOIN
 from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array, Table, as_rows, match_columns
@@ -125,7 +124,7 @@ class Stream(State):
     def __post_init__(self) -> None:
         self.model = model = copy(self.model)  # so that a refit does not disturb the stream
         self.scorer = Scorer.start(model)
-        self.alarms = Alarms(model.new_alarm(), model.new_checks(), JOIN * model.checks)
+        self.alarms = model.new_events()
 
     @property
     def n_rows(self) -> int:

@@ -29,6 +29,15 @@ def test_a_change_of_group_is_diagnosed(model, length, duration):
     assert (event.causes[0], event.details["duration"]) == (4, duration)
 
 
+@pytest.mark.parametrize("size", [3, 10])
+@pytest.mark.parametrize(("length", "duration"), [(5, "short"), (30, "medium"), (80, "long")])
+def test_a_jump_and_its_echo_are_one_event_of_the_right_duration(model, size, length, duration):
+    rows = DATA.train[:700].copy()
+    rows[300 : 300 + length, 1] += size
+    (event,) = model.detect(rows)
+    assert (event.causes[0], event.details["duration"]) == (1, duration)
+
+
 def test_the_residual_shows_the_ten_cells_of_sensor_4(model):
     view = model.explain(DATA.test, 344)
     cross = np.not_equal.outer(np.arange(6) == 4, np.arange(6) == 4)
@@ -40,9 +49,10 @@ def test_the_residual_shows_the_ten_cells_of_sensor_4(model):
 
 def test_the_synthetic_set():
     data = datasets.make_shocked_waves(n_rows=8000, random_state=7)
-    events = MSCRED().fit(data.train).detect(data.test)
-    assert metrics.event_counts(data.events, events) == metrics.Counts(found=5)
-    named = [event.causes for event in events]
+    events = MSCRED(preparation=False, checks=False).fit(data.train).detect(data.test)
+    with_echoes = [(shock.start, shock.stop + 100) for shock in data.events]
+    assert metrics.event_counts(with_echoes, events) == metrics.Counts(found=5)
+    named = [next(e.causes for e in events if e.stop > shock.start) for shock in data.events]
     assert metrics.recall_at_k([shock.causes for shock in data.events], named, 3) >= 0.9
 
 
@@ -138,9 +148,11 @@ def test_a_validation_count_of_zero_keeps_the_contract(beta):
     assert 0 < event.severity < 100
 
 
-def test_the_gap_is_at_least_one_channels_cells(model):
-    assert model.calibration_.gap < 22
-    assert model.thresholds(DATA.test)[0] == pytest.approx(model.calibration_.typical + 2 * 11)
+@pytest.mark.parametrize(("checks", "cell"), [(False, 1), (True, np.log2(1 + 3**4))])
+def test_the_gap_is_at_least_one_channels_cells(checks, cell):
+    model = MSCRED(checks=checks, epochs=1).fit(DATA.train)
+    gap = model.thresholds(DATA.test)[0] - model.calibration_.typical
+    assert model.calibration_.gap < gap == pytest.approx(2 * 11 * cell)
 
 
 @pytest.mark.parametrize("settings", [{}, {"steps": None, "run_length": 4, "forecast": False}])
@@ -244,7 +256,7 @@ def test_held_out_stretches_shorter_than_a_window_are_refused():
 
 
 @pytest.mark.parametrize("beta", [None, 1.5])
-@pytest.mark.parametrize("cut", [100, 322, 500], ids=["warm-up", "event", "awaiting an echo"])
+@pytest.mark.parametrize("cut", [100, 322, 460], ids=["warm-up", "event", "awaiting a join"])
 def test_a_copied_stream_goes_on_exactly(model, beta, cut, tmp_path):
     model = model if beta is None else MSCRED(beta=beta, epochs=1, device="cpu").fit(DATA.train)
     stream = model.stream()

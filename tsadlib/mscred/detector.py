@@ -14,6 +14,7 @@ from torch import Tensor
 from tsadlib import mscred
 from tsadlib.alarms import Calibration, DriftingLevel
 from tsadlib.alarms.calibration import HELD_OUT_SHARE
+from tsadlib.alarms.levels import ScoreAlarm
 from tsadlib.catalogue import State
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
@@ -79,10 +80,9 @@ class MatrixMemory(State):
 class MSCRED(Detector):
     """Finds broken correlations between channels, from the residuals of signature matrices.
 
-    It takes 2 to 256 channels; time and memory grow with the square of their number. If the score
-    had a part in an event (``"score" in details["raised_by"]``), its ``details`` hold its
-    ``"duration"`` (``"short"``, ``"medium"`` or ``"long"``), the ``"scales"`` (windows) that the
-    fault filled, and the residual's ``"peaks"`` at every scale.
+    It takes 2 to 256 channels; time and memory grow with the square of their number. An event's
+    ``details`` hold its ``"duration"`` (``"short"``, ``"medium"`` or ``"long"``), the ``"scales"``
+    (windows) that the fault filled, and the residual's ``"peaks"`` at every scale.
 
     The defaults depart from the paper, whose settings :meth:`paper` gives, in ``forecast``,
     ``scaling``, ``soft_count``, ``scored_scales``, ``theta`` and ``beta``, and in a much smaller
@@ -348,12 +348,10 @@ class MSCRED(Detector):
         blame, evidence = held[:, : self.n_features_in_], held[:, self.n_features_in_ :]
         return Scored(blame.sum(axis=1), blame, evidence)
 
-    def new_alarm(self) -> Diagnosis:
+    def new_alarm(self) -> ScoreAlarm:
         if self.fixed_level_ is not None:
-            fixed = DriftingLevel(
-                Calibration(0.0, self.fixed_level_), self.sensitivity, adapts=False
-            )
-            return Diagnosis(fixed, self.windows)
+            fixed = Calibration(0.0, self.fixed_level_)
+            return ScoreAlarm(DriftingLevel(fixed, self.sensitivity, adapts=False))
         # A normal swell is squared in every cell, and held-out rows seldom hold the largest. So the
         # gap is at least the row and column of one channel: all at theta or, where the checks see
         # to faint faults, plainly broken. A plain count could never pass that, and gets a quarter.
@@ -361,7 +359,12 @@ class MSCRED(Detector):
         n_varying = max(int(np.count_nonzero(self.scaler_.scale)), 2)
         cells = (2 * n_varying - 1) * self.scored_scales * (soft if self.soft_count else 0.25)
         calibration = replace(self.calibration_, gap=max(self.calibration_.gap, float(cells)))
-        return Diagnosis(DriftingLevel(calibration, self.sensitivity, self.checks), self.windows)
+        return ScoreAlarm(DriftingLevel(calibration, self.sensitivity, self.checks))
+
+    def new_events(self) -> Diagnosis:
+        plain = super().new_events()
+        parts = plain.rule, plain.checks, plain.join
+        return Diagnosis(*parts, windows=self.windows, echo=self.warmup_)
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         asked = np.arange(start, len(rows))
