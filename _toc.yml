@@ -47,6 +47,7 @@ parts:
       - file: notebooks/52_baselines
       - file: notebooks/53_alarms
       - file: notebooks/54_side_by_side
+      - file: notebooks/55_published
 
   - caption: Practice
     chapters:

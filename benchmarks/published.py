@@ -5,14 +5,16 @@
     python -m benchmarks.published smd          # all four methods on SMD; OracleAD's fusions
     python -m benchmarks.published smd --models "OracleAD.paper()" --machines 2-7
 
-Each part takes hours on one core, and minutes on a GPU with --jobs 8. What the first two train is
-kept in _build/published, so another sweep trains nothing; delete it after a change of the library.
+Each part takes hours on one core. The networks that the first two train are kept in
+_build/published, so another sweep does not train them; delete it after a change of the library.
 
 mscred     An alarm within 100 rows after a shock counts as that shock's, which favours the paper.
            "own" is the model's own alarms, and theta and beta are then chosen in two more ways:
            for the best F1 on the validation rows, into which five shocks of the same kind are put,
            and on the test rows, which is an upper bound and no detector. "copied" is the share of
-           a shock's change to the signature matrix that the reconstruction repeats.
+           a shock's change to the signature matrix that the reconstruction repeats. "later
+           validation" gives the same network validation rows that follow all its training rows,
+           as the paper's do; the library's lie among them.
 telemanom  Each network's forecasts are judged by each set of rules. Events are counted as in the
            paper. Telemanom.paper() has its full schedule.
 smd        One seed. smoothed_vus_pr is after an EWMA of span 10, for a model that has no smoothing.
@@ -32,7 +34,7 @@ from sklearn.base import clone
 
 from benchmarks.record import RESULTS, Row, grid, parser, provenance, record
 from benchmarks.smd import BUFFER, HELD_OUT, TUNING, split_of
-from tsadlib import MAFLSTM, MSCRED, OracleAD, Telemanom, baselines, datasets, metrics, mscred
+from tsadlib import MAFLSTM, MSCRED, OracleAD, Telemanom, datasets, metrics, mscred
 from tsadlib.detector import Detector
 from tsadlib.events import Event, as_ranges, event_rows, runs
 from tsadlib.mscred.convlstm import AttentionConvLSTM
@@ -113,13 +115,13 @@ class AuthorsCode(Swept):
         return network
 
 
-PASSES = 5
+PASSES, LATER = 5, ", later validation"
 SYNTHETIC = {
     "MSCRED.paper()": Swept.paper(),
+    "MSCRED.paper()" + LATER: Swept.paper(),
     "as the authors' code": AuthorsCode.paper(epochs=0),  # it trains in its own loop
     "MSCRED.paper(forecast=True)": Swept.paper(forecast=True),
     "MSCRED()": MSCRED(),
-    "OutOfLimits()": baselines.OutOfLimits(),
 }
 # Each takes the rows since the shock began, as a column, and the shock's length.
 SHAPES = {
@@ -204,18 +206,21 @@ def synthetic(model: str, seed: int, device: str = "auto") -> list[Row]:
         return fitted
 
     if swept := isinstance(detector, Swept):
-        detector, where = kept(f"{model} {seed}", device, train)
+        detector, where = kept(f"{model.removesuffix(LATER)} {seed}", device, train)
         detector.network_.to(devices.choose_device(device))
         stride, first = detector.stride, detector.warmup_
-        ends = np.concatenate(
-            [np.arange(max(a, first), b, stride) for a, b in detector.validation_]
-        )
+        known, stretches = data.train, detector.validation_
+        if model.endswith(LATER):  # the same waves run on: 2,000 rows to validate, then the test
+            longer = datasets.make_shocked_waves(shock=0, n_rows=22_000, random_state=seed)
+            known, later = np.split(np.vstack([longer.train, longer.test]), [12_000])
+            data, stretches = replace(data, test=later), [(10_000, 12_000)]
+        ends = np.concatenate([np.arange(max(a, first), b, stride) for a, b in stretches])
         starts = ends[(np.arange(5) * len(ends)) // 5] + 2 * stride
         moved = [
             Event(start, start + shock.stop - shock.start, causes=shock.causes)
             for start, shock in zip(starts.tolist(), data.events, strict=True)
         ]
-        validation = Sweep(detector, data.train, ends, moved)
+        validation = Sweep(detector, known, ends, moved)
         test = Sweep(detector, data.test, np.arange(first, len(data.test), stride), data.events)
         errors = [np.sqrt(np.mean(np.square(np.subtract(*s.calm)))) for s in (validation, test)]
         where |= dict(zip(["validation_error", "test_error"], errors, strict=True))
