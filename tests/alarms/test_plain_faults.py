@@ -1,0 +1,102 @@
+"""The faults that an operator would see at a glance, and what the layer makes of them."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from tsadlib import MAFLSTM, baselines, datasets, load, metrics
+
+CASES = [(fault, "plain") for fault in datasets.FAULTS]
+CASES += [("step", background) for background in datasets.BACKGROUNDS[1:]]
+
+
+def events_of(model, data):
+    train, test = (data.train, data.test) if data.train_times is None else data.frames()
+    return model.fit(train).detect(test)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("fault", "background"), CASES)
+def test_the_default_model_passes(fault, background, seed):
+    data = datasets.make_fault(fault, background, random_state=seed)
+    assert metrics.fault_failures(data, events_of(MAFLSTM(), data)) == []
+
+
+@pytest.mark.parametrize("name", sorted(set(baselines.__all__) - {"RandomScore"}))
+def test_a_baseline_misses_two_at_most(name):
+    cases = [datasets.make_fault(*case) for case in CASES]
+    model = getattr(baselines, name)()
+    missed = [data.name for data in cases if metrics.fault_failures(data, events_of(model, data))]
+    assert len(missed) <= 2, missed
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        ("spike", "spike"),
+        ("step", "shift"),
+        ("frozen", "frozen"),
+        ("collapse", "collapse"),
+        ("noise_burst", "variance"),
+    ],
+)
+def test_an_event_says_what_raised_it_and_ends_with_its_fault(fault, kind):
+    data = datasets.make_fault(fault)
+    (event,) = events_of(baselines.ZScore(), data)
+    assert event.details["kind"] == kind
+    assert kind in event.details["raised_by"]
+    assert 0 <= event.stop - data.events[0].stop <= 30
+
+
+def test_without_checks_only_the_score_alarms_and_without_preparation_it_is_bare():
+    data = datasets.make_fault("frozen", "counter")
+    bare = baselines.ZScore(preparation=False).fit(data.train)
+    z = (data.test - data.train.mean(axis=0)) / data.train.std(axis=0)
+    np.testing.assert_allclose(bare.decision_function(data.test), np.abs(z).mean(axis=1))
+    scores, levels, events = baselines.ZScore(checks=False).fit(data.train).judge(data.test)
+    assert np.ptp(levels) == 0
+    assert sum(event.stop - event.start for event in events) == np.sum(scores > levels)
+    assert all(event.details["kind"] == "score" for event in events)
+
+
+def test_a_holiday_is_seen_without_timestamps_wherever_the_series_starts():
+    data = datasets.make_fault("holiday")
+    model = baselines.Mahalanobis().fit(data.train)
+    for skip in (0, 37, 101):
+        (day,) = data.events
+        moved = [replace(day, start=day.start - skip, stop=day.stop - skip)]
+        later = replace(data, test=data.test[skip:], events=moved)
+        assert metrics.fault_failures(later, model.detect(later.test)) == []
+
+
+def test_many_channels_and_few_rows_stay_quiet():
+    data = datasets.make_fault(None, "wide", n_channels=52)
+    assert MAFLSTM().fit(data.train).predict(data.test).mean() <= 0.01
+
+
+def test_unrelated_rhythms_that_drift_apart_stay_quiet():
+    rows = np.sin(2 * np.pi * np.arange(6000)[:, None] / [80, 80.6, 33])
+    rows += 0.1 * np.random.default_rng(0).normal(size=rows.shape)
+    assert baselines.ZScore().fit(rows[:1000]).predict(rows[1000:]).mean() <= 0.01
+
+
+@pytest.mark.parametrize("fault", ["second_while_dead", "second_after_repair", "holiday"])
+@pytest.mark.parametrize("background", ["counter", "trend"])
+def test_closed_events_are_final_through_chunks_and_files(fault, background, tmp_path):
+    train, test = datasets.make_fault(fault, background).frames()
+    model = baselines.Mahalanobis().fit(train)
+    stream, told = model.stream(), []
+    cuts = [0, *np.unique(np.random.default_rng(0).integers(1, len(test), 120)), len(test)]
+    for number, (start, stop) in enumerate(pairwise(cuts)):
+        stream.update(test[start:stop])
+        told += stream.events
+        stream.events.clear()
+        if number % 20 == 0:
+            stream.save(tmp_path / "state")
+            stream = load(tmp_path / "state")
+    told = sorted(told + stream.close(), key=lambda event: event.start)
+    assert [replace(e, severity=0) for e in told] == [
+        replace(e, severity=0) for e in model.detect(test)
+    ]

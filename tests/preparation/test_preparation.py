@@ -1,0 +1,137 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tsadlib import MAFLSTM, OracleAD, Telemanom, baselines
+
+ROW = np.arange(2400)
+NOISE = np.random.default_rng(0).normal(size=len(ROW))
+DAY = np.sin(2 * np.pi * ROW / 96)
+TIMES = pd.date_range("2025-01-06", periods=len(ROW), freq="15min")
+SUMMER = pd.date_range("2025-03-16", periods=len(ROW), freq="15min", tz="Europe/Berlin")
+CHANNELS = {
+    "plain": NOISE,
+    "counter": np.cumsum(1 + 0.1 * NOISE),
+    "trend": 100 + 0.05 * ROW + 0.3 * NOISE,
+    "daily season": 20 + 3 * DAY + 0.2 * NOISE,
+    "weekly season": (2 + DAY) * (1 + (ROW // 96 % 7 < 5)) + 0.1 * NOISE,
+    "counter + daily season": np.cumsum(2 + DAY + 0.1 * NOISE),
+    "daily season + trend": 0.05 * ROW + 3 * DAY + 0.3 * NOISE,
+}
+TRAIN = 1500
+
+
+def spans(values, times=TIMES, n_train=TRAIN, **settings):
+    frame = pd.DataFrame({"x": values}, times)
+    model = baselines.ZScore(**settings).fit(frame[:n_train])
+    return model, [(e.start + n_train, e.stop + n_train) for e in model.detect(frame[n_train:])]
+
+
+@pytest.mark.parametrize("treatment", CHANNELS)
+def test_each_kind_of_channel_is_named_is_quiet_and_shows_a_fault(treatment):
+    values = CHANNELS[treatment].copy()
+    model, found = spans(values)
+    assert (model.treatments_, model.set_aside_, found) == ({"x": treatment}, [], [])
+    values[2000:2010] += 15
+    ((start, stop),) = spans(values)[1]
+    assert start == 2000
+    assert 2010 <= stop <= 2030
+
+
+@pytest.mark.parametrize("treatment", ["counter", "trend"])
+def test_without_times_the_rows_need_not_follow_the_training_rows(treatment):
+    model = baselines.ZScore().fit(CHANNELS[treatment][:1000])
+    assert model.detect(CHANNELS[treatment][1700:]) == model.detect(CHANNELS[treatment][:900]) == []
+
+
+@pytest.mark.parametrize("treatment", ["counter", "trend"])
+def test_gaps_and_summer_time_are_no_fault(treatment):
+    kept = (ROW < 1800) | (ROW > 1900)
+    assert spans(CHANNELS[treatment][kept], SUMMER[kept], n_train=1000)[1] == []
+
+
+def test_a_season_that_follows_the_sun_is_found_again_in_summer_time():
+    found = spans(CHANNELS["daily season"], SUMMER, n_train=1000)[1]
+    assert sum(stop - start for start, stop in found) < 96
+
+
+def test_a_wild_first_reading_does_not_misplace_a_trend():
+    values = CHANNELS["trend"].copy()
+    values[TRAIN] = 0
+    assert all(stop < TRAIN + 10 for _, stop in spans(values)[1])
+
+
+def test_a_reset_is_a_fault_only_if_training_had_none():
+    assert spans(CHANNELS["counter"] % 500)[1] == []
+    assert len(spans(CHANNELS["counter"] % 2000)[1]) == 1
+
+
+def test_a_clock_is_a_counter_that_never_alarms():
+    assert spans(1.7e9 + 0.1 * ROW, times=None)[1] == []
+
+
+@pytest.mark.parametrize("treatment", ["plain", "trend", "daily season"])
+@pytest.mark.parametrize(("rows", "size"), [((0, 1), 1e4), ((700, 701), -9999), ((900, 920), 15)])
+def test_a_fault_in_training_is_set_aside_and_blinds_nothing(treatment, rows, size):
+    values = CHANNELS[treatment].copy()
+    values[slice(*rows)] += size
+    values[2000:2010] += 15
+    model, found = spans(values)
+    (aside,) = model.set_aside_
+    assert aside.start <= rows[0] < rows[1] <= aside.stop <= rows[1] + 3
+    assert (aside.causes, model.treatments_["x"]) == (["x"], treatment)
+    assert [start for start, _ in found] == [2000]
+
+
+def test_bursts_that_are_usual_are_not_set_aside():
+    model, found = spans(NOISE + 15 * (ROW % 130 == 0), times=None)
+    assert (model.set_aside_, found) == ([], [])
+
+
+def test_the_user_overrules_a_channel():
+    assert spans(CHANNELS["counter"], preparation={"x": "plain"})[0].treatments_ == {"x": "plain"}
+    assert spans(NOISE, preparation={"x": "season+trend"})[0].treatments_["x"].endswith("+ trend")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"y": "trend"}, "'y', which is not a column"),
+        ({"x": "daily"}, "must be one of"),
+        ("trend", "True, False or a dict"),
+        ({"x": "season"}, "cannot have a season"),
+    ],
+)
+def test_a_wrong_wish_is_named(setting, message):
+    with pytest.raises(ValueError, match=message):
+        spans(NOISE, n_train=150, preparation=setting)
+
+
+def test_a_season_on_a_trend_asks_for_times():
+    model = spans(CHANNELS["daily season + trend"])[0]
+    with pytest.raises(ValueError, match="needs times"):
+        model.detect(CHANNELS["daily season + trend"])
+
+
+@pytest.mark.parametrize(
+    ("model", "field"),
+    [
+        (MAFLSTM(epochs=1, batches_per_epoch=20), "forecast"),
+        (Telemanom(epochs=1, steps=10, hidden=4, n_jobs=1), "forecast"),
+        (OracleAD(epochs=1, steps=10), "decoded"),
+    ],
+)
+def test_an_explanation_is_in_the_users_units(model, field):
+    frame = pd.DataFrame({name: CHANNELS[name] for name in list(CHANNELS)[1:4]}, TIMES)
+    test = frame[TRAIN:].iloc[:, ::-1]
+    seen = getattr(model.fit(frame[:TRAIN]).explain(test, 500), field)
+    np.testing.assert_allclose(seen, test[501 - len(np.atleast_2d(seen)) : 501].squeeze(), atol=1.5)
+
+
+@pytest.mark.parametrize("model", [MAFLSTM(), baselines.Mahalanobis(), baselines.PCAError()])
+@pytest.mark.parametrize("timed", [True, False])
+def test_120_months_are_enough(model, timed):
+    sales = 100 + 20 * np.sin(2 * np.pi * ROW[:168] / 12) + 2 * NOISE[:168]
+    sales[150] += 50
+    sales = pd.Series(sales, pd.date_range("2006", periods=168, freq="MS") if timed else None)
+    assert [event.start for event in model.fit(sales[:120]).detect(sales[120:])] == [30]
