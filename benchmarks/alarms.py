@@ -115,7 +115,7 @@ RULES: dict[str, tuple[str, Any]] = {
     "doubting frayed relations": ("alarms.checks.SensorChecks._doubt", lambda *_: 1.0),
     "allowing for a restless plant": ("alarms.checks.restlessness", lambda _: 1.0),
     "learning from bursts": ("alarms.levels.MARGIN", 0.0),
-    "release": ("alarms.levels.RELEASE", 1.0),
+    "release": ("alarms.checks.HOLD", 1.0),
     "accepting a lasting change": ("alarms.levels.PATIENCE", np.inf),
 }
 

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from tsadlib import saving
-from tsadlib.alarms.calibration import PLAIN_SPREAD, STRICT_SPREAD, Calibration, hold_out
+from tsadlib.alarms.calibration import Calibration, hold_out
 from tsadlib.alarms.checks import SensorChecks
 from tsadlib.alarms.joining import Alarms
 from tsadlib.alarms.levels import JOIN, DriftingLevel, ScoreAlarm
@@ -156,14 +156,15 @@ class Detector(State, BaseEstimator, ABC):
         with one_thread():
             commanded = flags.values.shape[1] > 0
             cleaned = self._clean(table, commanded)
-            learner = clone(self)._learn_from(table, flags, cleaned)
-            if self.checks:
-                learner.checks_ = SensorChecks.fit(cleaned, commanded)
+            checks = SensorChecks.fit(cleaned, commanded) if self.checks else None
+            learner = clone(self)._learn_from(table, flags, cleaned, checks)
         simple = find("OutOfLimits" if type(self) is find("Mahalanobis") else "Mahalanobis")()
         if len(table.values) >= simple.rows_needed():
-            # It gets no sensor checks, which would only agree with this model's.
             simple.set_params(preparation=self.preparation)
-            learner.baseline_ = simple._learn_from(table, match_commands(None, table), cleaned)
+            learner.baseline_ = simple._learn_from(
+                table, match_commands(None, table), cleaned, checks
+            )
+            simple.checks_ = None  # they would only agree with this model's
 
         for name in list(vars(self)):
             if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
@@ -299,8 +300,10 @@ class Detector(State, BaseEstimator, ABC):
         self.typical_score_ = float(np.median(scored.scores))
         self.typical_channel_scores_ = np.median(scored.channel_scores, axis=0)
         smoothed = Smoother(self.smoothing, self.typical_score_)(scored.scores)
-        spread = STRICT_SPREAD if self.checks else PLAIN_SPREAD
-        self.calibration_ = Calibration.of(smoothed, self.smoothing, spread)
+        self.calibration_ = Calibration.of(smoothed, self.smoothing)
+        if self.checks_ is not None:
+            restless = self.checks_.restless
+            self.calibration_ = Calibration.beside_checks(smoothed, self.smoothing, restless)
 
     def new_alarm(self) -> AlarmRule:
         """Return the rule that judges a new series' scores."""
@@ -418,19 +421,24 @@ class Detector(State, BaseEstimator, ABC):
                 )
         return cleaned
 
-    def _learn_from(self, table: Table, flags: Table, cleaned: Cleaned) -> Self:
+    def _learn_from(
+        self, table: Table, flags: Table, cleaned: Cleaned, checks: SensorChecks | None
+    ) -> Self:
         """Learn the scales, the method, and the level of its score."""
         self._fitted_with = self.get_params(deep=False)
         self.n_features_in_, self.columns_ = table.values.shape[1], table.names
         self.n_commands_, self.command_names_ = flags.values.shape[1], flags.names
         self.preparation_, self.interval_ = cleaned.preparation, cleaned.preparation.interval
         names = table.names or range(self.n_features_in_)
-        self.set_aside_ = [
-            replace(event, causes=[names[i] for i in event.causes]) for event in cleaned.set_aside
-        ]
+        self.set_aside_ = []
+        for event in cleaned.set_aside:
+            edges = [event.start, event.stop - 1]
+            times = table.index[edges] if table.index is not None and self.interval_ else []
+            causes = [names[i] for i in event.causes]
+            self.set_aside_.append(Event(event.start, event.stop, None, causes, *times))
         self.warmup_ = 0
         self.baseline_: Detector | None = None
-        self.checks_: SensorChecks | None = None
+        self.checks_ = checks
         self.scaler_ = self.make_scaler(cleaned.departures)
         if self.takes_commands:
             # A command that never changed in training has taught nothing, so it is held at 0.

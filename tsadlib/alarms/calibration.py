@@ -11,8 +11,8 @@ from tsadlib.inputs import Array
 
 HELD_OUT_SHARE = 0.2
 # Times the way from the median to the 90th percentile: 3.6 and 10 deviations of a bell curve.
-# Beside the sensor checks, the score need not strain to see what they see.
 PLAIN_SPREAD, STRICT_SPREAD = 2.8, 8.0
+MOST_ROOM = 3.0  # of a score
 
 
 def hold_out(rows: Array, usable: NDArray[np.bool_], least: int) -> NDArray[np.bool_]:
@@ -57,15 +57,27 @@ class Calibration(State):
 
     typical: Any
     gap: Any
-    room: Any = 3.0
+    room: Any = MOST_ROOM
 
     @classmethod
-    def of(cls, scores: ArrayLike, smoothing: float = 1, spread: float = PLAIN_SPREAD) -> Self:
+    def of(
+        cls, scores: ArrayLike, smoothing: float = 1, spread: float = PLAIN_SPREAD, tail: float = 1
+    ) -> Self:
         """Measure the scores of held-out normal rows, already smoothed with the given span."""
         median, q90, q99 = np.quantile(np.asarray(scores), [0.5, 0.9, 0.99]).tolist()
         # The first term suits thin tails; the second, scores that burst now and then.
-        gap = max(spread * (q90 - median), (q99 - median) * (spread / PLAIN_SPREAD) ** 0.5)
+        gap = max(spread * (q90 - median), tail * (q99 - median))
         # A few rows, or rows smoothed into each other, understate the spread.
         caution = 1 + 30 * smoothing**0.5 / np.size(scores)
         burstiness = (q99 - median) / max(q90 - median, 1e-12) / 1.8  # 1 for a bell curve
-        return cls(median, gap * caution, float(room_for(burstiness)))
+        return cls(median, gap * caution, min(float(room_for(burstiness)), MOST_ROOM))
+
+    @classmethod
+    def beside_checks(cls, scores: ArrayLike, smoothing: float, restless: float) -> Self:
+        """In a calm plant the checks see the plain faults, so the score's level can be strict.
+
+        In a restless one they are nearly deaf, and the score must do the work.
+        """
+        spread = PLAIN_SPREAD + (STRICT_SPREAD - PLAIN_SPREAD) / restless**2
+        start = cls.of(scores, smoothing, spread, tail=0.5 + 1.2 / restless**2)
+        return cls(start.typical, start.gap, min(max(start.room, restless), MOST_ROOM))

@@ -19,6 +19,9 @@ from tsadlib.steps import Context
 
 SHORT, LONG, SLOW = 10, 30, 300  # rows in a running mean
 OFFSET, SURPRISE = 0, 1
+HOLD = 0.6  # of a gap; lower than a score's release, since one sensor's fault swings more
+RESTLESS = 5  # in a plant past this, surprises and idle spells are its usual life
+NEVER = 1e18  # the gap of a check that is off
 ODD = 0.5  # of a gap
 # Each check's kind of event; the residual that it goes by; its least gap, which normal noise does
 # not reach; the least gap for each unit of that residual's sway; and whether it averages rows.
@@ -92,6 +95,7 @@ class SensorChecks(State):
     residuals: Residuals
     calibration: Calibration
     cap: Array
+    restless: float
     level: DriftingLevel | None = None
     history: Array | None = None
     readings: Context = field(default_factory=lambda: Context(1))
@@ -126,21 +130,27 @@ class SensorChecks(State):
             gap = np.maximum(3.3 * (high - typical), 1.3 * (record - typical)) * (1 + 30 / n_rows)
             gap = np.maximum(gap, np.maximum(least, per_sway * sway[view]))
             gap *= 1 + 0.7 * sway[view] * np.sqrt(LONG * n_channels / n_rows)  # few fresh rows
-            room = room_for(burstiness[view])
+            room, power = (
+                np.maximum(room_for(burstiness[view]), restless),
+                0.6 if averages else 0.35,
+            )
             if kind == "frozen":
-                never_moved = np.ptp(readings[kept], axis=0) == 0
-                gap = np.where(
-                    never_moved | (residuals.scaler.scale == 0), 1e18, np.maximum(3 * record, least)
-                )
+                idles = (restless > RESTLESS) & (record > least)
+                still = (np.ptp(readings[kept], axis=0) == 0) | (residuals.scaler.scale == 0)
+                gap = np.where(still | idles, NEVER, np.maximum(3 * record, least))
                 typical, room = 0 * gap, 1 + 0 * gap
+            elif view == SURPRISE and restless > RESTLESS:
+                gap = np.full(n_channels, NEVER)
             elif commanded:
-                gap = np.where(noisy & (n_channels > 1), gap, 1e18)
-            levels.append((typical, gap * restless ** (0.6 if averages else 0.35), room))
-        return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap)
+                gap = np.where(noisy & (n_channels > 1), gap, NEVER)
+            levels.append((typical, gap * restless**power, room))
+        return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap, restless)
 
     def start(self, sensitivity: float) -> Self:
         """Begin a series."""
-        self.level = DriftingLevel(self.calibration, sensitivity)
+        self.level = DriftingLevel(
+            self.calibration, sensitivity, hold=RELEASE - (RELEASE - HOLD) / self.restless
+        )
         return self
 
     def update(self, departures: Array, readings: Array, too_early: int) -> None:
@@ -206,7 +216,7 @@ class SensorChecks(State):
 
 def _note(alarm: Alarm, rows: NDArray[np.intp], gaps: Array) -> None:
     notes = alarm.notes
-    notes.setdefault("sudden", bool(gaps[0, -1] > RELEASE))
+    notes.setdefault("sudden", bool(gaps[0, -1] > HOLD))
     # A mean lingers after its fault, so only rows that are odd by themselves are sure to be in it.
     odd = np.flatnonzero(gaps[:, ~LINGERS].max(axis=1) > ODD)
     if len(odd):

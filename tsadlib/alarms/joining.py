@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tsadlib.alarms.checks import SensorChecks
-from tsadlib.alarms.levels import JOIN
+from tsadlib.alarms.levels import JOIN, TOGETHER
 from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array
 from tsadlib.steps import AlarmRule, Scored
-
-TOGETHER = 30  # rows: alarms that start this close have one cause
 
 
 def by_check(alarm: Event) -> bool:
@@ -31,6 +29,8 @@ def belongs(alarm: Event, group: list[Event], partners: Array) -> bool:
     unless the event has no channel yet, or has one on which this channel's check relies.
     """
     if not by_check(alarm) or alarm.start - group[0].start <= TOGETHER:
+        return True
+    if alarm.causes[0] == group[0].details.get("suspect"):  # the score blamed it from the start
         return True
     blamed = [other.causes[0] for other in group if by_check(other)]
     related = not blamed or bool(partners[blamed, alarm.causes[0]].any())
@@ -69,7 +69,8 @@ def tell(group: list[Event]) -> Event:
     # What the method says of its first alarm, such as a duration, stays.
     details = dict(next((alarm.details for alarm in group if not by_check(alarm)), {}))
     details |= {"kind": kinds[0], "raised_by": sorted(set(kinds))}
-    details.pop("new_level_accepted", None)
+    for private in ("suspect", "new_level_accepted"):
+        details.pop(private, None)
     if any(a.details.get("new_level_accepted") for a in group if by_check(a) or a is last):
         details["new_level_accepted"] = True
     causes = list(dict.fromkeys(cause for alarm in ranked for cause in alarm.causes))

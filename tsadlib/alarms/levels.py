@@ -15,8 +15,9 @@ from tsadlib.inputs import Array
 from tsadlib.steps import Scored
 
 BLOCK = 50  # rows between two reviews of a level
+TOGETHER = 30  # rows: alarms that start this close have one cause
 JOIN = 50  # quiet rows that end an alarm
-RELEASE = 0.6  # of the gap: above this, an alarm that is on stays on
+RELEASE = 0.85  # of the gap: above this, an alarm that is on stays on
 MARGIN, FADE = 1.05, 0.99  # a level stays this far above the record, which fades so each block
 PATIENCE = 1000  # rows in alarm before a change may be accepted
 
@@ -50,7 +51,7 @@ class DriftingLevel(State):
     --------
     >>> level = DriftingLevel(Calibration(typical=1.0, gap=5.0))
     >>> level.step([5.5, 7.0, 1.0, 5.5, 1.0]).tolist(), level.release
-    ([6.0, 6.0, 6.0, 6.0, 6.0], 4.0)
+    ([6.0, 6.0, 6.0, 6.0, 6.0], 5.25)
     >>> [(alarm.start, alarm.stop) for alarm in level.close()]
     [(1, 4)]
     """
@@ -58,6 +59,7 @@ class DriftingLevel(State):
     calibration: Calibration
     sensitivity: float = 1.0
     adapts: bool = True
+    hold: float = RELEASE
     n_rows: int = 0
     open: dict[int, Alarm] = field(default_factory=dict)
     over: list[Alarm] = field(default_factory=list)
@@ -88,7 +90,7 @@ class DriftingLevel(State):
     @property
     def release(self) -> Any:
         """The value above which an alarm goes on."""
-        return (self.level - (1 - RELEASE) * self.adapts * self.gap).squeeze().tolist()
+        return (self.level - (1 - self.hold) * self.adapts * self.gap).squeeze().tolist()
 
     @property
     def changed(self) -> list[int]:
@@ -137,7 +139,7 @@ class DriftingLevel(State):
         self, i: int, gaps: Array, starts: NDArray[np.bool_]
     ) -> list[tuple[Alarm, NDArray[np.intp]]]:
         """Advance one channel's alarm over some rows; return each alarm with its rows there."""
-        release, join = (RELEASE, JOIN) if self.adapts else (1, 0)
+        release, join = (self.hold, JOIN) if self.adapts else (1, 0)
         high, found = np.flatnonzero(gaps > release), []
         for rows in (
             np.split(high, np.flatnonzero(np.diff(high) > join + 1) + 1) if len(high) else []
@@ -212,12 +214,15 @@ class ScoreAlarm(State):
 
     def note(self, alarm: Alarm, rows: NDArray[np.intp], scored: Scored) -> None:
         """Add to an alarm what these rows of the chunk say."""
-        alarm.notes["blame"] = alarm.notes.get("blame", 0) + scored.channel_scores[rows].sum(axis=0)
+        parts, age = scored.channel_scores[rows], alarm.stop - alarm.start - (rows[-1] - rows)
+        for name, blame in (("blame", parts), ("early blame", parts[age <= TOGETHER])):
+            alarm.notes[name] = alarm.notes.get(name, 0) + blame.sum(axis=0)
 
     def describe(self, alarm: Alarm) -> Event:
         """Return an alarm as an event."""
         causes = np.argsort(-alarm.notes["blame"], kind="stable").tolist()
-        details = {"new_level_accepted": True} if alarm.accepted else {}
+        details = {"suspect": int(np.argmax(alarm.notes["early blame"]))}
+        details |= {"new_level_accepted": True} if alarm.accepted else {}
         return Event(alarm.start, alarm.stop, alarm.severity, causes, details=details)
 
     def accept(self, channels: list[int]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tsadlib.alarms import Calibration
 from tsadlib.detector import Detector
 from tsadlib.inputs import Array
 from tsadlib.maflstm.adapting import BLOCK, Follower, dominant_periods
@@ -92,7 +93,7 @@ class MAFLSTM(Detector):
         From 0, the covariance as measured, to 1, a sphere. None is Ledoit and Wolf's estimate.
     drift_memory : float or None
         While a series is scored, the mean and covariance follow about this many of its latest
-        rows, leaving out those above the starting alarm level. A fault that grows over many
+        rows, leaving out those far above the held-out rows. A fault that grows over many
         thousand rows is taken for drift, and may raise no alarm. None holds them still.
     smoothing : float
         The span, in rows, of an EWMA over the scores; 1 for none.
@@ -252,6 +253,8 @@ class MAFLSTM(Detector):
 
     def calibrate(self, scored: Scored) -> None:
         super().calibrate(scored)
+        unsmoothed = Calibration.of(scored.scores)
+        self.ordinary_distance_ = unsmoothed.typical + unsmoothed.gap
         # The smoother starts from these, and the channels' parts must add up from the first row.
         parts = self.typical_channel_scores_
         parts *= self.typical_score_ / (parts.sum() or 1)
@@ -259,8 +262,8 @@ class MAFLSTM(Detector):
     def new_memory(self) -> Follower | None:
         if self.drift_memory is None:
             return None
-        limit = self.calibration_.typical + self.calibration_.gap
-        return Follower(self.normal_, self.drift_memory, self.normal_.covariance.trace(), limit)
+        least = self.normal_.covariance.trace()
+        return Follower(self.normal_, self.drift_memory, least, self.ordinary_distance_)
 
     def score_rows(self, rows: Array, memory: Follower | None) -> Scored:
         return (memory or self.normal_).score(self._forecast(rows).residuals)

@@ -22,6 +22,8 @@ def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[P
                 vars(rules).update(join=2 * rules.buffer, record=0, hold=0)
         if name == "MAFLSTM":
             settings["branch_steps"] = settings.pop("steps")
+            start = learned["calibration_"]  # of smoothed scores, which vary about half as much
+            learned["ordinary_distance_"] = start.typical + 2 * start.gap
         if name == "OracleAD":
             learned["network_"] = _one_lstm_a_channel(learned["network_"], settings)
     return settings, learned
