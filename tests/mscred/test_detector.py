@@ -9,6 +9,7 @@ import torch
 import tsadlib
 from benchmarks.mscred_baselines import PreviousMatrix
 from tsadlib import MSCRED, datasets, metrics, mscred
+from tsadlib.alarms import Calibration
 from tsadlib.mscred import scoring
 from tsadlib.steps import Training
 
@@ -153,6 +154,12 @@ def test_the_gap_is_at_least_one_channels_cells(checks, cell):
     model = MSCRED(checks=checks, epochs=1).fit(DATA.train)
     gap = model.thresholds(DATA.test)[0] - model.calibration_.typical
     assert model.calibration_.gap < gap == pytest.approx(2 * 11 * cell)
+
+
+def test_the_calibrated_gap_is_widened_beside_the_checks(model):
+    wide = deepcopy(model)
+    wide.calibration_ = Calibration(typical=1.0, gap=1000.0)
+    assert wide.thresholds(DATA.test)[0] == 1501
 
 
 @pytest.mark.parametrize("settings", [{}, {"steps": None, "run_length": 4, "forecast": False}])

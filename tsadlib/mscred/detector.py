@@ -27,7 +27,8 @@ from tsadlib.steps import Context, Evidence, Matrix, Scored, Training, per_chann
 from tsadlib.training import Schedule, devices, train
 
 MAX_CHANNELS = 256
-PLAINLY_BROKEN = 3.0  # times theta
+# Beside the sensor checks, the level's gap is wider, since a false alarm lasts as long as its echo.
+WIDER, PLAINLY_BROKEN = 1.5, 3.0  # times the calibrated gap; times theta
 
 
 @dataclass(frozen=True, eq=False)
@@ -358,7 +359,8 @@ class MSCRED(Detector):
         soft = mscred.soft_broken_cells(PLAINLY_BROKEN if self.checks else 1, theta=1)
         n_varying = max(int(np.count_nonzero(self.scaler_.scale)), 2)
         cells = (2 * n_varying - 1) * self.scored_scales * (soft if self.soft_count else 0.25)
-        calibration = replace(self.calibration_, gap=max(self.calibration_.gap, float(cells)))
+        gap = self.calibration_.gap * (WIDER if self.checks else 1)
+        calibration = replace(self.calibration_, gap=max(gap, float(cells)))
         return ScoreAlarm(DriftingLevel(calibration, self.sensitivity, self.checks))
 
     def new_events(self) -> Diagnosis:
