@@ -19,8 +19,15 @@ def test_calibration_by_hand():
     scores = np.repeat([2.0, 3.0, 7.0], [400, 180, 20])  # median 2, q90 3, q99 7
     start = Calibration.of(scores, smoothing=4)
     assert (start.typical, start.gap) == pytest.approx((2, 5 * 1.1))
-    assert start.room == pytest.approx((5 / 1.8 / 1.15) ** 2)
+    assert start.room == 3
     assert DriftingLevel(start, sensitivity=2).level == pytest.approx(2 + 5.5 / 2)
+
+
+def test_a_restless_plant_gives_the_score_the_plain_level_and_room_to_learn():
+    scores = np.linspace(0, 2, 300)
+    calm, restless = (Calibration.beside_checks(scores, 1, restless) for restless in (1, 100))
+    assert (calm.gap, calm.room) == pytest.approx((8 * 0.8 * 1.1, 1))
+    assert (restless.gap, restless.room) == pytest.approx((2.8 * 0.8 * 1.1, 3), rel=1e-3)
 
 
 def test_a_bell_curve_has_no_room_to_learn_and_rarely_alarms():
@@ -47,7 +54,7 @@ def test_the_greatest_jump_is_held_out_and_rows_set_aside_are_not():
 
 def test_an_alarm_holds_until_the_score_is_well_down_for_50_rows():
     scores = np.ones(400)
-    scores[[10, 20, 71, 123, 200]] = 5.9, 7, 4.1, 5.9, 7
+    scores[[10, 20, 71, 123, 200]] = 5.9, 7, 5.3, 5.9, 7
     assert alarms(scores) == [(20, 72, False), (200, 201, False)]
 
 

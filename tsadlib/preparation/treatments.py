@@ -76,9 +76,6 @@ class Preparation(State):
             usual = float(rises.clip(0).mean())
             learned.counters[i] = Counter(usual, resets=bool(rises.min() < 0))
         unknown = deepcopy(learned)._take_rates(rest, steps)
-        for i, counter in learned.counters.items():
-            if np.ptp(rest[:, i]) <= 1e-12 * np.abs(values[:, i]).max():
-                rest[:, i] = counter.usual  # a clock, whose rate changes only by rounding
         free = [i for i in free if np.ptp(rest[:, i]) > 0]
 
         # Without times, a row's slot is told from its reading, which a trend would move.

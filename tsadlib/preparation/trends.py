@@ -41,6 +41,8 @@ class Counter(State):
     def rates(self, counts: Array, steps: Array) -> Array:
         """Return the rise in a usual interval, or NaN. ``steps`` of them lie between two rows."""
         rates, self.last = np.diff(counts, prepend=self.last) / steps, float(counts[-1])
+        # A clock is a counter too, and its rate changes only by rounding.
+        rates[np.abs(rates - self.usual) <= 4 * np.spacing(np.abs(counts).max())] = self.usual
         return np.where((rates < 0) & self.resets, np.nan, rates)
 
 
