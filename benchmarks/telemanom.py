@@ -1,9 +1,11 @@
-"""Telemanom on NASA's telemetry.
+"""Telemanom on NASA's telemetry, and on the plain faults.
 
 thresholds  the published rules on NASA's own forecasts (seconds)
 scratch     the defaults, trained on all 81 channels with three seeds, and our rules turned off
             one by one (about a minute and a half a seed on one core)
 speed       the defaults against the published recipe on P-1 and M-3 (about five minutes)
+faults      every plain fault, and every background with no fault and with a step, in four
+            channels (eight if "wide") and with three seeds (about a minute a seed)
 """
 
 from collections import defaultdict
@@ -11,10 +13,12 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.record import Row, grid, parser, record, timed
 from tsadlib import Telemanom
-from tsadlib.datasets import load_nasa, nasa_channels
+from tsadlib.datasets import BACKGROUNDS, FAULTS, load_nasa, make_fault, nasa_channels
+from tsadlib.metrics import fault_failures
 from tsadlib.telemanom import Rules, find_events, forecast_errors
 from tsadlib.telemanom.scorecard import Scorecard
 
@@ -81,12 +85,30 @@ def speed(channel: str) -> list[Row]:
     return rows
 
 
+def faults(seed: int) -> list[Row]:
+    cases = [(fault, "plain") for fault in FAULTS if fault != "step"]
+    cases += [(fault, background) for background in BACKGROUNDS for fault in (None, "step")]
+    rows = []
+    for fault, background in cases:
+        width = 8 if background == "wide" else 4
+        data = make_fault(fault, background, n_channels=width, random_state=seed)
+        model = Telemanom(n_jobs=1, device="cpu", progress=False)
+        model.fit(pd.DataFrame(data.train, data.train_times))
+        test = pd.DataFrame(data.test, data.test_times)
+        row = {"fault": fault or "none", "background": background}
+        row["failures"] = "; ".join(fault_failures(data, model.detect(test)))
+        model.checks_ = None
+        rows.append(row | {"passes_without_checks": not fault_failures(data, model.detect(test))})
+    return rows
+
+
 def main() -> None:
     settings = Telemanom(value_range=RANGE, rules=Rules()).get_params()
     parts = {
         "thresholds": (thresholds, [{}], asdict(Rules.published())),
         "scratch": (scratch, grid(seed=range(3), spacecraft=["SMAP", "MSL"]), settings),
         "speed": (speed, grid(channel=["P-1", "M-3"]), settings),
+        "faults": (faults, grid(seed=range(3)), Telemanom(rules=Rules()).get_params()),
     }
     options = parser(__doc__)
     options.add_argument("part", choices=parts)
