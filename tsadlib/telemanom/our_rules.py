@@ -100,4 +100,5 @@ class AmendedAlarm(ChannelAlarm):
         if changed or errors[start:].max() < 3 * usual:
             self.finished = None  # a new level or a mild surprise is worth remembering
         elif (1 - self.p) * errors[-1] <= usual:
-            errors[start:], self.finished = np.minimum(errors[start:], usual), None
+            # The last error stays, or the next would look like a spike.
+            errors[start:-1], self.finished = np.minimum(errors[start:-1], usual), None
