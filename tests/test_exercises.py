@@ -122,3 +122,12 @@ def test_the_build_refuses_a_wrong_verdict(tags, text, message):
     cell = new_code_cell(metadata={"tags": tags}, outputs=[new_output("stream", text=text)])
     with pytest.raises(ValueError, match=message):
         notebooks.check_outputs(cell)
+
+
+def test_a_crash_in_a_method_of_an_answer_shows_its_line(capsys):
+    class Network:
+        def forward(self):
+            return 1 / 0
+
+    exercises.check(lambda kind: kind().forward())(Network)
+    assert "stopped at\n    return 1 / 0" in capsys.readouterr().out

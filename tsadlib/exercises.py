@@ -44,8 +44,11 @@ def check(test: Callable[..., str | None]) -> Callable[..., None]:
 
 def _explain(error: Exception, answers: tuple[object, ...]) -> str:
     """Return an assert's message, or describe a crash with the student's line that caused it."""
-    names = [getattr(answer, "__name__", None) for answer in answers]
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name in names]
+    parts = [*answers, *(m for a in answers if isinstance(a, type) for m in vars(a).values())]
+    codes = [part.__code__ for part in parts if hasattr(part, "__code__")]
+    places = {(code.co_filename, code.co_name) for code in codes}
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if (frame.filename, frame.name) in places]
     summary = traceback.format_exception_only(error)[-1].strip()
     if own:
         return f"Your code stopped at\n    {own[-1].line}\nwith {summary}"
