@@ -68,7 +68,7 @@ class Detector(State, BaseEstimator, ABC):
         The span, in rows, of an EWMA over the scores; 1 is none.
     sensitivity : float
         Higher gives more alarms: 2 halves the gap between a typical score and the alarm level.
-        It does the same for the sensor checks.
+        It moves the sensor checks' levels too, but less: 2 takes a fifth off their gaps.
     preparation : bool or dict
         Before the method, set aside faults in the training rows, and take counters, seasons and
         trends out of the readings. False gives the method's bare score. A dict overrules the
@@ -450,7 +450,7 @@ class Detector(State, BaseEstimator, ABC):
         with one_thread():
             scored = self.learn(data)
             if self.calibrated:
-                self.calibrate(scored or self._score_held_out(data))
+                self.calibrate(scored if isinstance(scored, Scored) else self._score_held_out(data))
         return self
 
     def _score_held_out(self, data: Training) -> Scored:

@@ -38,6 +38,10 @@ def as_table(data: Any, what: str = "X") -> Table:
     else:
         table = Table(_from_array(data, what))
     values = table.values
+    times: Any = table.index
+    timed = len(values) > 2 and isinstance(times, pd.DatetimeIndex)
+    if timed and times[0] > times[-1] and times.is_monotonic_decreasing:
+        raise ValueError(f"{what} runs backwards in time. Sort it first, with sort_index().")
     # NaN and inf both reach the minimum or the maximum, which need no mask of the table's size.
     if values.size and not np.isfinite([values.min(), values.max()]).all():
         row, column = np.argwhere(~np.isfinite(values))[0].tolist()

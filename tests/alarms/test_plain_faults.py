@@ -100,3 +100,13 @@ def test_closed_events_are_final_through_chunks_and_files(fault, background, tmp
     assert [replace(e, severity=0) for e in told] == [
         replace(e, severity=0) for e in model.detect(test)
     ]
+
+
+def test_twice_the_sensitivity_does_not_flood():
+    rows = np.random.default_rng(0).normal(size=(5000, 6))
+    assert baselines.Mahalanobis(sensitivity=2).fit(rows[:2000]).predict(rows[2000:]).mean() < 0.02
+
+
+def test_bools_are_numbers():
+    rows = np.random.default_rng(0).random((900, 3)) > 0.5
+    assert baselines.Mahalanobis().fit(rows[:500]).detect(rows[500:]) == []

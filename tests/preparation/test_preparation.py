@@ -136,3 +136,32 @@ def test_120_months_are_enough(model, timed):
     sales[150] += 50
     sales = pd.Series(sales, pd.date_range("2006", periods=168, freq="MS") if timed else None)
     assert [event.start for event in model.fit(sales[:120]).detect(sales[120:])] == [30]
+
+
+@pytest.mark.parametrize(("n_train", "spell"), [(2000, 700), (100, 35)])
+def test_a_valve_and_its_flow_are_no_trend(n_train, spell):
+    valve = ROW // spell % 2
+    rows = np.column_stack([valve, 20 * valve + NOISE])
+    model = baselines.Mahalanobis().fit(rows[:n_train])
+    assert set(model.treatments_.values()) == {"plain"}
+    assert model.predict(rows[n_train:]).mean() <= 0.01
+
+
+def test_a_meter_that_once_read_zero():
+    meter = 1e6 + CHANNELS["counter"]
+    meter[700] = 0
+    model, found = spans(meter)
+    assert ([event.start for event in model.set_aside_], found) == ([700], [])
+
+
+def test_a_season_keeps_the_clock_of_its_training_rows():
+    frame = pd.DataFrame({"x": CHANNELS["daily season"]}, TIMES.tz_localize("UTC"))
+    model = baselines.ZScore().fit(frame[:TRAIN])
+    assert model.detect(frame[TRAIN:].tz_convert("Asia/Tokyo")) == []
+    again = baselines.ZScore(preparation=model.treatments_).fit(frame[:TRAIN])
+    assert again.treatments_ == model.treatments_
+
+
+def test_rows_that_run_backwards_are_refused():
+    with pytest.raises(ValueError, match="backwards in time"):
+        spans(NOISE, TIMES[::-1])

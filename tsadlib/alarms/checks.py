@@ -136,7 +136,9 @@ class SensorChecks(State):
             )
             if kind == "frozen":
                 idles = (restless > RESTLESS) & (record > least)
-                still = (np.ptp(readings[kept], axis=0) == 0) | (residuals.scaler.scale == 0)
+                still = (readings[kept] == readings[kept][0]).all(axis=0) | (
+                    residuals.scaler.scale == 0
+                )
                 gap = np.where(still | idles, NEVER, np.maximum(3 * record, least))
                 typical, room = 0 * gap, 1 + 0 * gap
             elif view == SURPRISE and restless > RESTLESS:
@@ -148,9 +150,10 @@ class SensorChecks(State):
 
     def start(self, sensitivity: float) -> Self:
         """Begin a series."""
-        self.level = DriftingLevel(
-            self.calibration, sensitivity, hold=RELEASE - (RELEASE - HOLD) / self.restless
-        )
+        # These levels lie close above plain noise: half their gap would flag nearly every row.
+        gentler = min(sensitivity, sensitivity**0.35)
+        hold = (RELEASE - (RELEASE - HOLD) / self.restless) * max(gentler, 1)
+        self.level = DriftingLevel(self.calibration, gentler, hold=min(hold, 1))
         return self
 
     def update(self, departures: Array, readings: Array, too_early: int) -> None:

@@ -45,7 +45,7 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
         n_rows = sum(stop - start for start, stop in found)
         if n_rows > room or (sudden and not back):
             break
-        rest[max(rows[0] - 2, 0) : rows[-1] + 1 + LAGS[-1]] = 0
+        rest[max(rows[0] - 2, 0) : rows[-1] + 3 + LAGS[-1]] = 0
         # Bursts are usual in a channel that has more of them, unless these dwarf the others.
         cliff, brief = peak / max(rest.max(), 1e-12), n_rows <= BRIEF * len(found)
         if cliff > (1.7 if rest.max() < 3.5 * high else 4 if brief else 8):

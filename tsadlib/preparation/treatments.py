@@ -1,8 +1,10 @@
 """Which channels are counters, have a season or follow a trend; and the rows without all that."""
 
+import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from datetime import UTC
 from typing import Any, Self
 
 import numpy as np
@@ -31,8 +33,10 @@ def asked_treatments(setting: Any, columns: Sequence[Any]) -> Asked:
     for column, wish in setting.items():
         if column not in columns:
             raise ValueError(f"preparation names {column!r}, which is not a column of X.")
-        asked[columns.index(column)] = words = str(wish).replace(" ", "").split("+")
-        if not set(words) <= set(TREATMENTS):
+        asked[columns.index(column)] = words = re.sub(" |daily|weekly|yearly", "", str(wish)).split(
+            "+"
+        )
+        if words != ["plain"] and not set(words) <= set(TREATMENTS[1:]):
             raise ValueError(
                 f"The preparation of {column!r} must be one of {list(TREATMENTS)}, or several "
                 f"joined by '+', not {wish!r}."
@@ -55,6 +59,7 @@ class Preparation(State):
     counters: dict[int, Counter] = field(default_factory=dict)
     seasons: list[Season] = field(default_factory=list)
     trends: dict[int, Trend] = field(default_factory=dict)
+    zone: str | None = None  # of the training rows, whose wall clock the seasons go by
     last_second: float | None = None
 
     @classmethod
@@ -64,6 +69,8 @@ class Preparation(State):
         """Decide each channel's treatment, unless ``asked``. Also return the rows' departures."""
         seconds = as_seconds(index)
         learned = cls() if seconds is None else cls(usual_step(seconds), float(seconds.min()))
+        zone = getattr(index, "tz", None)
+        learned.zone = "UTC" if zone == UTC else getattr(zone, "key", None)
         position, steps = deepcopy(learned)._clock(index, len(values))
         rest, asked = np.array(values, dtype=np.float64, order="C"), asked or {}
         free = [i for i, column in enumerate(rest.T) if i not in asked and np.ptp(column) > 0]
@@ -72,9 +79,7 @@ class Preparation(State):
             return [i for i, words in asked.items() if treatment in words]
 
         for i in given("counter") + [i for i in free if is_counter(rest[:, i])]:
-            rises = np.diff(rest[:, i]) / steps[1:]
-            usual = float(rises.clip(0).mean())
-            learned.counters[i] = Counter(usual, resets=bool(rises.min() < 0))
+            learned.counters[i] = Counter.fit(rest[:, i], steps)
         unknown = deepcopy(learned)._take_rates(rest, steps)
         free = [i for i in free if np.ptp(rest[:, i]) > 0]
 
@@ -125,6 +130,8 @@ class Preparation(State):
 
     def _clock(self, index: Any, n_rows: int) -> tuple[Array | None, Array]:
         """Return each row's time on the wall, and that since the row before, in usual intervals."""
+        if self.zone and getattr(index, "tz", None):
+            index = index.tz_convert(self.zone)
         seconds, real = as_seconds(index), as_seconds(index, wall=False)
         if seconds is None or real is None or not self.interval:
             return None, np.ones(n_rows)

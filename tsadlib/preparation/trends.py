@@ -38,6 +38,14 @@ class Counter(State):
     resets: bool
     last: float = np.nan
 
+    @classmethod
+    def fit(cls, counts: Array, steps: Array) -> Self:
+        """A fall that is undone at once is a wild cell, and no reset."""
+        rises = np.diff(counts)
+        resets = (rises[:-1] < 0) & (rises[1:] < -rises[:-1] / 2)
+        rates = rises / steps[1:]
+        return cls(float(rates.clip(0, np.quantile(rates, 0.995)).mean()), bool(resets.any()))
+
     def rates(self, counts: Array, steps: Array) -> Array:
         """Return the rise in a usual interval, or NaN. ``steps`` of them lie between two rows."""
         rates, self.last = np.diff(counts, prepend=self.last) / steps, float(counts[-1])
@@ -56,6 +64,11 @@ def wanders(values: Array) -> bool:
     size = max(len(values) // np.clip(len(values) // 20, 40, 100), 1)
     means = values[len(values) % size :].reshape(-1, size).mean(axis=1)
     if means.var() <= 0.3 * values.var():
+        return False
+    # A valve, or the flow through it, steps away and back between two tight levels.
+    high = values > (values.min() + values.max()) / 2
+    tight = max(values[high].std(), values[~high].std()) < 0.1 * np.ptp(values)
+    if tight and min(high.mean(), 1 - high.mean()) > 0.1 and np.count_nonzero(np.diff(high)) > 1:
         return False
     # Ranks, so that a few steps between two modes do not count. Of noise, this ratio is 2.
     ranks = np.sort(means).searchsorted(means) + np.sort(means).searchsorted(means, "right")
