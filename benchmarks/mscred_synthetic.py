@@ -4,10 +4,11 @@
     python -m benchmarks.mscred_synthetic --detectors "MSCRED.paper()" --seeds 1
 
 Each detector is fitted once for each data seed, then meets shocks of two sizes. No label sets a
-level. f1 counts events; f1_echoes_forgiven also counts an alarm in the 100 rows after a shock as
-that shock's, which helps detectors that do not join echoes. recall_at_3 ranks channels over each
-labelled shock; event_recall_at_3 uses the detector's own events, and gives a missed shock 0. Times
-are CPU seconds on one thread. The published recipe takes minutes, so it is run only when named.
+level, and there is no preparation or sensor check, so every find is the method's own. f1 counts
+events; f1_echoes_forgiven also counts an alarm in the 100 rows after a shock as that shock's.
+recall_at_3 ranks channels over each labelled shock; event_recall_at_3 uses the detector's own
+events, and gives a missed shock 0. Times are CPU seconds on one thread. The published recipe takes
+minutes, so it is run only when named.
 """
 
 from sklearn.base import clone
@@ -28,6 +29,7 @@ DETECTORS = {
     "historical average": HistoricalAverage(smoothing=10),
     "LSTM encoder-decoder": LSTMEncoderDecoder(smoothing=10),
 }
+DETECTORS = {n: m.set_params(preparation=False, checks=False) for n, m in DETECTORS.items()}
 PUBLISHED = {"MSCRED.paper()": MSCRED.paper()}
 
 

@@ -2,8 +2,8 @@
 
     python -m benchmarks.oraclead_ablations
 
-The default network runs on all ten machines, and each changed network on the three that the paper
-and we have in common. One training gives every way of joining the two signals. Those scores are
+The default network runs on ten machines, and each changed network on the three that the paper and
+we have in common, without preparation. One training gives every way of joining the signals,
 unsmoothed, as in the paper, unless their name says otherwise. hit_at_3 ranks causes by what goes
 with the score: forecast errors, row sums of the deviation matrix, or both.
 """
@@ -11,11 +11,12 @@ with the score: forecast errors, row sums of the deviation matrix, or both.
 import numpy as np
 
 from benchmarks.record import Row, grid, parser, record
-from benchmarks.smd import BUFFER, HELD_OUT, TUNING, load
+from benchmarks.smd import BUFFER, load
 from tsadlib import OracleAD, metrics
 from tsadlib.oraclead import dual_score
 from tsadlib.smoothing import Smoother
 
+TEN = ["1-2", "1-5", "2-1", "2-7", "3-2", "1-3", "1-8", "2-2", "2-3", "3-3"]
 MACHINES = ["1-5", "2-3", "2-7"]
 NETWORKS = {
     "default": {},
@@ -33,7 +34,7 @@ NETWORKS = {
 def trial(network: str, machine: str) -> list[Row]:
     """Train one network, and measure each score that can be made from it."""
     data = load(machine)
-    model = OracleAD(**NETWORKS[network]).fit(data.train)
+    model = OracleAD(**NETWORKS[network], preparation=False, checks=False).fit(data.train)
     signals = model.signals(data.test)
     prediction, structure, errors = signals.prediction, signals.structure, np.abs(signals.errors)
     balanced = prediction / model.usual_prediction_ + structure / model.usual_structure_
@@ -63,10 +64,10 @@ def trial(network: str, machine: str) -> list[Row]:
 
 def settings(network: str, machine: str) -> Row:
     """Return what a case depends on."""
-    return OracleAD(**NETWORKS[network]).get_params()
+    return OracleAD(**NETWORKS[network], preparation=False, checks=False).get_params()
 
 
-CASES = grid(network=["default"], machine=TUNING + HELD_OUT)
+CASES = grid(network=["default"], machine=TEN)
 CASES += grid(network=list(NETWORKS)[1:], machine=MACHINES)
 
 if __name__ == "__main__":

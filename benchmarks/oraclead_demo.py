@@ -5,6 +5,7 @@
 A "rise" is a score's mean over an event divided by its mean over normal rows, which leave out the
 20 rows after each event. "named" is the channel with the largest mean row sum in event 2, and
 "cause" the one with the largest mean of channel_scores. The published recipe runs on three seeds.
+No model has preparation or sensor checks.
 """
 
 from functools import partial
@@ -22,6 +23,7 @@ MODELS = {
     "literal network": partial(OracleAD, residual=False, same_start=False, forecast_first=False),
     "published recipe": OracleAD.paper,
 }
+MODELS = {name: partial(make, preparation=False, checks=False) for name, make in MODELS.items()}
 NORMAL = np.r_[20:200, 280:450, 620:800]
 
 

@@ -235,10 +235,13 @@ def test_an_explanation_is_in_the_callers_order():
         np.testing.assert_array_equal(getattr(turned, name), expected)
 
 
-@pytest.mark.parametrize(("rows", "row", "scale"), [(309, 309, 0), (slice(320, 331), 329, 1)])
-def test_the_matrix_shown_is_the_worst_that_is_scored(model, rows, row, scale):
+@pytest.mark.parametrize("rows", [309, slice(320, 331), slice(335, 346)])
+def test_the_matrix_shown_is_the_worst_that_is_scored(model, rows):
     values, title, _ = model.explain(DATA.test, rows).matrix()
-    np.testing.assert_allclose(values, model.explain(DATA.test, row).residual[scale], atol=1e-5)
+    views = [model.explain(DATA.test, int(row)) for row in np.r_[rows]]
+    scored = [(view.residual[scale], scale) for view in views for scale in (0, 1)]
+    worst, scale = max(scored, key=lambda pair: (pair[0] / model.theta_[pair[1]]).sum())
+    np.testing.assert_allclose(values, worst, atol=1e-5)
     assert title == f"Residual matrix at the peak, {model.windows[scale]}-row window"
     view = model.explain(DATA.test, 359)
     assert (view.residual / view.theta).sum(axis=(1, 2)).argmax() == 2
