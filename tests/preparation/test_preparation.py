@@ -165,3 +165,8 @@ def test_a_season_keeps_the_clock_of_its_training_rows():
 def test_rows_that_run_backwards_are_refused():
     with pytest.raises(ValueError, match="backwards in time"):
         spans(NOISE, TIMES[::-1])
+
+
+def test_without_times_a_pure_wave_is_not_taken_for_the_day():
+    wave = np.sin(2 * np.pi * ROW / 289) + 0.2 * NOISE
+    assert spans(wave, times=None)[0].treatments_ == {"x": "plain"}

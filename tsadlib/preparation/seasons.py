@@ -129,7 +129,9 @@ def find_seasons(
             profile, unseen = slot_means(swing, position, period)
             left = np.square(swing - unseen).mean(axis=0) / swing.var(axis=0).clip(1e-300)
             for k, i in enumerate(tried):
-                if left[k] < needed[i]:
+                # Without times, a pure wave is more likely a machine's than the day's, and drifts.
+                pure = 2 * power[0, i] / len(values) ** 2 > 0.97 * profile[:, k].var()
+                if left[k] < needed[i] and (interval or wanted[i] or not pure):
                     needed[i], chosen[i] = (
                         0.8 * left[k],
                         (period, name, profile[:, k], unseen[:, k]),
