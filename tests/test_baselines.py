@@ -6,12 +6,14 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from tsadlib import baselines
+from tsadlib.alarms.calibration import hold_out
 
 RNG = np.random.default_rng(0)
 MIXING = RNG.standard_normal((4, 4))
 TRAIN, TEST = (RNG.standard_normal((n, 4)) @ MIXING + 5 for n in (500, 60))
-# Every baseline scales with all the training rows, and learns from the first four fifths.
-KNOWN, NEW = ((rows - TRAIN.mean(0)) / TRAIN.std(0) for rows in (TRAIN[:400], TEST))
+# Every baseline scales with all the training rows, and learns from those not held out.
+FITTING = TRAIN[~hold_out((TRAIN - TRAIN.mean(0)) / TRAIN.std(0), np.ones(500, bool), least=160)]
+KNOWN, NEW = ((rows - TRAIN.mean(0)) / TRAIN.std(0) for rows in (FITTING, TEST))
 
 
 def scores_of(model):
@@ -25,7 +27,8 @@ def test_out_of_limits():
 
 def test_no_alarm_starts_within_the_limits():
     train = np.r_[-10, 10, RNG.uniform(-1, 1, 500)]
-    assert baselines.OutOfLimits().fit(train).predict([9.9, -9.9, 10.5]).tolist() == [0, 0, 1]
+    model = baselines.OutOfLimits(preparation=False, checks=False)
+    assert model.fit(train).predict([9.9, -9.9, 10.5]).tolist() == [0, 0, 1]
 
 
 def test_z_score():
@@ -54,7 +57,7 @@ def test_pca_error(kept):
     share = variances[4 - kept :].sum() / variances.sum() * 0.999 if kept < 3 else 1
     expected = np.linalg.norm((KNOWN - KNOWN.mean(0)) @ axes[:, : 4 - kept], axis=1)
     model = baselines.PCAError(variance=share).fit(TRAIN)
-    assert model.decision_function(TRAIN[:400]) == pytest.approx(expected)
+    assert model.decision_function(FITTING) == pytest.approx(expected)
 
 
 def test_nearest_neighbour():

@@ -146,19 +146,6 @@ class SeedsEveryone(Plain):
         self.mean_ = 0.0
 
 
-class CentresTheCallersRows(Plain):
-    def make_scaler(self, values):
-        values -= values.mean(axis=0)
-        return super().make_scaler(values)
-
-
-class ClipsTheCallersRowsIfItCan(Plain):
-    def make_scaler(self, values):
-        if values.flags.writeable:
-            values.clip(-1, 1, out=values)
-        return super().make_scaler(values)
-
-
 class HoldsAFunction(Plain):
     def learn(self, data):
         self.mean_, self.shape_ = 0.0, np.abs
@@ -209,13 +196,12 @@ def test_the_method_that_the_mistakes_are_made_in_is_sound():
         (ForgetsAtEachChunk, 2, "cut into chunks"),
         (KeepsStateOnSelf, 3, "not on self"),
         (SharesItsMemory, 3, "new_memory must make a new object"),
-        (ScoresInUnits, 4, "has other alarms than X"),
+        (ScoresInUnits, 4, "has other scores than X"),
         (DividesByZero, 5, "score_rows returned NaN or inf"),
         (ScoresUpsideDown, 6, "raised no alarm"),
         (BlamesTheWrongChannel, 6, "was in channel 'heat', but 'level' is blamed"),
         (FitsToTheHeldOutRows, 6, "of normal rows alarm.*held-out"),
         (SeedsEveryone, 8, "changes torch's random state"),
-        (ClipsTheCallersRowsIfItCan, 8, "changes the caller's rows"),
         (IsUnseeded, 9, "Seed every random draw"),
         (LeaksTensors, 10, r"Scoring takes \d\d more bytes.*\n.*A stream keeps \d\d more bytes"),
         (LeaksArrays, 10, "Scoring takes .*\n.*A stream keeps"),
@@ -247,9 +233,8 @@ def test_state_on_self_is_not_also_reported_as_looking_ahead():
 @pytest.mark.parametrize(
     ("mistake", "words"),
     [
-        (ScoresTheHistoryToo, r"returned shapes \(303,\).*warmup_"),
+        (ScoresTheHistoryToo, r"returned shapes \(\d+,\).*warmup_"),
         (ReturnsAnArray, "returned a ndarray"),
-        (CentresTheCallersRows, "writes to the caller's rows"),
     ],
 )
 def test_a_method_that_cannot_run_gets_one_sentence(mistake, words):

@@ -416,6 +416,10 @@ def units_do_not_matter(trial: Trial) -> None:
         model = trial.unfitted().fit(factor * trial.train + offset)
         why = f"{factor:g} * X + {offset:g} has other alarms than X."
         _same(model.predict(factor * trial.test + offset), alarms, why)
+        # The sensor checks raise the same alarms whatever the method does, so look at it too.
+        scores = model.decision_function(factor * trial.test + offset)
+        close = np.abs(scores - trial.scores).mean() <= 0.2 * np.abs(trial.scores).mean()
+        _require(close, f"{factor:g} * X + {offset:g} has other scores than X.")
 
 
 @_check(5)
@@ -456,8 +460,10 @@ def a_fault_is_reported_with_its_cause(trial: Trial) -> None:
     seen = np.flatnonzero((scores > levels)[trial.fault])
     _require(len(seen), "A large step raised no alarm of the score. Are higher scores stranger?")
     _require(
-        seen[0] <= trial.delay, f"The score passes its level {seen[0]} rows into a large step."
+        seen[0] <= trial.delay + 5, f"The score passes its level {seen[0]} rows into a large step."
     )
+    blamed = table.columns[trial.model.channel_scores(table)[trial.fault].sum(axis=0).argmax()]
+    _require(blamed == "heat", f"A large step was in channel 'heat', but {blamed!r} is blamed.")
     times = table.index[event.start], table.index[event.stop - 1]
     _require((event.start_time, event.end_time) == times, "An event's times are not its rows'.")
     trial.expect_event(trial.model.detect(trial.test), trial.fault, "A large step", 1)

@@ -160,11 +160,11 @@ def test_a_calm_spell_does_not_make_ordinary_rows_alarm():
     assert model.predict(rows[2000:])[-2000:].mean() < 0.02
 
 
-def test_exactly_the_rows_below_the_starting_level_are_learned(monkeypatch):
+def test_exactly_the_ordinary_rows_are_learned(monkeypatch):
     model = MAFLSTM(smoothing=1, **QUICK).fit(DATA.train)
     rows, learned = DATA.test[: 64 + 1900].copy(), []
     rows[500:700, 2] += 20
-    quiet = model.decision_function(rows) <= model.thresholds(rows)[0]
+    quiet = model.decision_function(rows) <= model.ordinary_distance_
     quiet[:64] = False
 
     def spy(normal, residuals, *settings):

@@ -105,7 +105,9 @@ def test_a_newer_file_asks_for_an_upgrade(path):
         tsadlib.load(path)
 
 
-@pytest.mark.parametrize("name", ["Popen", "subprocess.Popen", "plant.Mine", "tsadlib.plant.Mine"])
+@pytest.mark.parametrize(
+    "name", ["Popen", "subprocess.Popen", "plant.Intruder", "tsadlib.plant.Mine"]
+)
 @pytest.mark.parametrize("kind", ["record", "detector"])
 def test_loading_never_imports_or_builds_what_a_file_names(path, kind, name, monkeypatch):
     path.with_name("plant.py").write_text("raise SystemExit('imported')")
@@ -147,7 +149,7 @@ def test_a_readers_file_opens_once_its_class_is_defined(tmp_path, monkeypatch):
 )
 def test_a_stream_keeps_any_kind_of_time(tmp_path, index):
     model, table = baselines.ZScore().fit(ROWS), pd.DataFrame(ROWS, index, copy=True)
-    table.iloc[np.r_[50:60, 110:130], 0] += 50
+    table.iloc[np.r_[10:15, 110:130], 0] += 50
     stream = model.stream()
     stream.update(table.iloc[:120])
     stream.save(tmp_path / "stream")

@@ -146,8 +146,8 @@ class Residuals(State):
         scaler = Scaler.standard(values[kept])
         rows, used = scaler(values), kept[LAGS[-1] :]
         limits = np.array([rows[kept].min(axis=0) - 3, rows[kept].max(axis=0) + 3])
-        weights, errors = np.empty((len(LAGS) - 1, rows.shape[1])), np.zeros(rows.shape)
-        for i, column in enumerate(rows.T):
+        weights, errors = np.zeros((len(LAGS) - 1, rows.shape[1])), np.zeros(rows.shape)
+        for i, column in enumerate(rows.T if len(used) else []):
             # Five weights are too few to need held-out rows.
             past = recent_means(column.clip(*limits[:, i])[:, None])[..., 0]
             gram = (past * used) @ past.T + (1 + 1e-4 * len(used)) * np.eye(len(past))
