@@ -433,7 +433,7 @@ class Detector(State, BaseEstimator, ABC):
         self.set_aside_ = []
         for event in cleaned.set_aside:
             edges = [event.start, event.stop - 1]
-            times = table.index[edges] if table.index is not None and self.interval_ else []
+            times: Any = table.index[edges] if table.index is not None and self.interval_ else []
             causes = [names[i] for i in event.causes]
             self.set_aside_.append(Event(event.start, event.stop, None, causes, *times))
         self.warmup_ = 0

@@ -121,7 +121,7 @@ def find_seasons(
         # A quicker rhythm that happens to fit into the cycle has nothing at the cycle's own pace,
         # nor, in a week, at that of its days.
         waves = 2 * np.pi * np.outer([1, 7 if name == "weekly" and period > 20 else 1], position)
-        power = sum((part(waves / period) @ centred) ** 2 for part in (np.cos, np.sin))
+        power = (np.cos(waves / period) @ centred) ** 2 + (np.sin(waves / period) @ centred) ** 2
         plain = np.all(2 * power / len(values) ** 2 > np.outer([0.005, 0.1], variances), axis=0)
         tried = [i for i, must in wanted.items() if must or plain[i]]
         if tried:

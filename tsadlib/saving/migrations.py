@@ -1,5 +1,6 @@
 """Bringing a detector from an older file up to today's format."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -19,7 +20,7 @@ def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[P
         if name == "Telemanom":
             learned["record_"] = np.zeros(learned["n_features_in_"])
             if rules := settings["rules"]:  # they stay as they were chosen
-                vars(rules).update(join=2 * rules.buffer, record=0, hold=0)
+                settings["rules"] = replace(rules, join=2 * rules.buffer, record=0, hold=0)
         if name == "MAFLSTM":
             settings["branch_steps"] = settings.pop("steps")
             start = learned["calibration_"]  # of smoothed scores, which vary about half as much
