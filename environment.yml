@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
+  - bokeh>=3.6,<4
   - chardet>=7.4.3,<8
   - jinja2>=3.1
   - joblib>=1.4
@@ -34,12 +35,15 @@ dependencies:
   - mypy
   - nbval
   - pandas-stubs
+  - pypdf
   - pytest
   - pytest-cov
+  - pytest-xdist
   - ruff
   - pip
   - pip:
       - playwright
       - sphinx-mathjax-offline
+      - sphinx-revealjs>=3
       - typer>=0.35
       - --editable .

@@ -1,4 +1,4 @@
-"""Run the cases of a benchmark and keep them in ``benchmarks/results/NAME.csv``.
+"""Run the cases of a benchmark and keep them in ``tsadlib/results/NAME.csv``.
 
 A script is a function that measures one case, and a list of cases::
 
@@ -29,9 +29,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from tsadlib import results
 from tsadlib.saving.atomic import write_atomically
 
-RESULTS = Path(__file__).parent / "results"
+RESULTS = results.FOLDER
 PROVENANCE = ["settings", "commit", "versions", "hardware"]
 
 Row = dict[str, Any]
@@ -72,7 +73,7 @@ def provenance(packages: Iterable[str] = ()) -> Row:
 
     names = ["numpy", "scipy", "scikit-learn", "torch", *packages]
     versions = [f"python {platform.python_version()}", *(f"{n} {version(n)}" for n in names)]
-    edited = "+" if git("status", "--porcelain", "tsadlib") else ""
+    edited = "+" if git("status", "--porcelain", "tsadlib", ":!tsadlib/results") else ""
     return {
         "commit": git("rev-parse", "--short", "HEAD") + edited,
         "versions": "; ".join(versions),
@@ -142,8 +143,8 @@ def record(
 
     missing = [case for case in cases if fresh or not recorded(case)]
     origin = provenance(packages)
-    results = Parallel(jobs, return_as="generator")(delayed(trial)(**case) for case in missing)
-    for number, (case, result) in enumerate(zip(missing, results, strict=True), start=1):
+    done = Parallel(jobs, return_as="generator")(delayed(trial)(**case) for case in missing)
+    for number, (case, result) in enumerate(zip(missing, done, strict=True), start=1):
         rows = [row for row in rows if not belongs(row, case)]
         for measured in result if isinstance(result, list) else [result]:
             row = {key: str(value) for key, value in case.items()}

@@ -16,7 +16,7 @@ METHODS = {module.split(".")[0] for module, _ in catalogue.DETECTORS.values()}
 # From the top. Whatever is not listed is the core.
 LAYERS = [
     {"__main__", "cli", "report", "findings", "files"},
-    {"plots", "exercises", "published", "contract"},
+    {"plots", "exercises", "published", "results", "contract"},
     METHODS | {"metrics", "datasets"},
 ]
 

@@ -51,9 +51,8 @@ def write(root: Path, folder: Path) -> None:
     students, decks = folder / "students", folder / "slides"
     if folder.exists():
         shutil.rmtree(folder)
-    # The repository's layout is kept, so that links and the paths of recorded results hold.
+    # The repository's layout is kept, so that links hold.
     shutil.copytree(root / "book", students / "book", ignore=shutil.ignore_patterns("[0-9]*.md"))
-    shutil.copytree(root / "benchmarks/results", students / "benchmarks/results")
     (students / "notebooks").mkdir()
     for path in (root / "notebooks").glob("*.ipynb"):
         nbformat.write(for_students(nbformat.read(path, 4)), students / "notebooks" / path.name)

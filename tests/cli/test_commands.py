@@ -155,7 +155,7 @@ def test_the_default_model_works_on_one_column_and_warms_up_on_training_rows(run
 
 
 def test_the_default_model_measures_best():
-    results = pd.concat(map(pd.read_csv, (ROOT / "benchmarks/results").glob("smd_*.csv")))
+    results = pd.concat(map(pd.read_csv, (ROOT / "tsadlib/results").glob("smd_*.csv")))
     offered = {name: kind for kind, name in options.NAMES.items()}
     names = [
         name
