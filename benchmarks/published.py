@@ -309,10 +309,11 @@ def alarms(data: datasets.Dataset, forecast: Any, rules: Rules, p: float) -> lis
 
 def nasa(model: str, seed: int, device: str = "auto") -> list[Row]:
     """Count the events of one network under each set of rules."""
-    events, errors = defaultdict(dict), defaultdict(lambda: np.nan)
+    events, errors, origins = defaultdict(dict), defaultdict(lambda: np.nan), []
     for channel in datasets.nasa_channels():
         data = datasets.load_nasa(channel)
         forecast, where = forecasts(model, seed, channel, device)
+        origins.append(where)
         if NETWORKS[model].checks:
             events["ours"][channel] = forecast
             continue
@@ -321,6 +322,8 @@ def nasa(model: str, seed: int, device: str = "auto") -> list[Row]:
         for name, (rules, p) in RULES.items():
             if forecast[0] is not None or not rules.history:
                 events[name][channel] = alarms(data, forecast, rules, p)
+    # Kept forecasts may come from several machines.
+    where = {key: " | ".join(sorted({each[key] for each in origins})) for key in where}
     crafts, card, rows = datasets.nasa_channels(), Scorecard(), []
     for name, group in product(events, ["SMAP", "MSL", *HARD]):
         chosen = [channel for channel, craft in crafts.items() if group in (channel, craft)]

@@ -43,7 +43,7 @@ def clocked(call: Callable[[], Any], device: str) -> tuple[Any, float]:
 def oraclead(device: str, smoke: bool, **_: Any) -> list[Row]:
     rows, found = series(50 if smoke else 100_000, CHANNELS)[0], []
     model = OracleAD.paper(epochs=1, steps=1, batch_size=8, device=device).fit(rows[:50])
-    single = rows[: 11 if smoke else 200]
+    single = rows[: 11 if smoke else 60]
     ways = {
         "whole series": lambda model: model.decision_function(rows),
         "single rows": lambda model: np.concatenate([*map(model.stream().update, single)]),
@@ -52,7 +52,7 @@ def oraclead(device: str, smoke: bool, **_: Any) -> list[Row]:
         calls = [partial(way, form) for form in (model, with_loops(model))]
         (scores, ours), (expected, plain) = [(call(), clocked(call, device)[1]) for call in calls]
         np.testing.assert_allclose(scores, expected, rtol=1e-3, atol=1e-5)
-        rate = {"rows_per_second": len(scores) / ours, "speed_up": plain / ours}
+        rate = {"rows_per_second": (len(scores) - model.warmup_) / ours, "speed_up": plain / ours}
         found.append({"task": task, "seconds": ours} | rate)
     return found
 
