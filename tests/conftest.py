@@ -8,9 +8,8 @@ from types import ModuleType
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.checks.harness import CODE_CELL
 from tools.notebooks import ROOT
-
-CODE_CELL = re.compile(r"^```\{code-cell\}.*?\n((?::[^\n]*\n)*)(.*?)^```$", re.M | re.S)
 
 
 def is_definition(node):

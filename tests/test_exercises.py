@@ -5,11 +5,13 @@ The verdicts are read from the committed notebooks; nbval shows that a new run p
 
 import ast
 import re
+from collections import Counter
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_output
 
+from tests.checks import harness
 from tools import notebooks
 from tsadlib import exercises
 
@@ -67,6 +69,35 @@ def test_every_check_fails_on_the_blank_and_passes_the_solution(source):
         assert "answer" in blank.metadata.tags
         assert notebooks.printed(blank).strip() == exercises.BLANK
         assert exercises.RIGHT in notebooks.printed(solution)
+
+
+@pytest.mark.parametrize("path", sorted(harness.HERE.glob("[0-9]*.py")), ids=lambda p: p.stem)
+def test_every_check_is_tried_on_two_right_answers_and_three_mistakes(path):
+    source = harness.BOOK / f"{path.stem}.md"
+    cases = harness.read_cases(source.stem)
+    assert len({case.code for case in cases}) == len(cases), "an answer is there twice"
+    assert all(case.hint != "" for case in cases), "a mistake has no hint"
+    for number in re.findall(r"^def check_(\d+)\(", source.read_text(encoding="utf-8"), re.M):
+        kinds = Counter(case.kind for case in cases if case.number == int(number))
+        lack = f"check_{number} has only {dict(kinds)} in tests/checks/{source.stem}.py"
+        assert kinds["RIGHT"] >= 2, lack
+        assert kinds["CONSTANTS"] >= 1, lack
+        assert kinds["CONSTANTS"] + kinds["MISTAKES"] >= 3, lack
+
+
+@pytest.mark.parametrize(
+    ("hint", "printed", "fair"),
+    [
+        (None, exercises.RIGHT, True),
+        (None, f"{exercises.WRONG} Did you round?", False),
+        ("round", f"{exercises.WRONG} Did you round?", True),
+        ("round", f"{exercises.WRONG} Too large.", False),
+        ("round", f"{exercises.RIGHT} You did not round.", False),
+        ("round", "NameError: name 'rounded' is not defined", False),
+    ],
+)
+def test_a_case_needs_its_verdict_and_its_hint(hint, printed, fair):
+    assert (harness.Case(1, "", "", hint).fault(printed) is None) == fair
 
 
 @exercises.check

@@ -1,17 +1,3 @@
-"""Each check of the build chapter accepts other right answers, and explains likely mistakes.
-
-An answer is the chapter's solution with some of its code replaced.
-"""
-
-import numpy as np
-import pytest
-
-from tsadlib import exercises
-
-CHAPTER = "15_build_telemanom"
-ANSWERS = ["cut", "Forecaster", "loss", "train", "forecast_errors smooth", "sequences"]
-ANSWERS += ["objective threshold", "prune", "raise_alarms", "twin"]
-
 CUT = "return spans[:, :W], spans[:, W:, -1]"
 LSTM = "self.lstm = nn.LSTM(m, H, num_layers=2, dropout=0.3, batch_first=True)"
 STATES = "states, _ = self.lstm(windows)"
@@ -30,6 +16,13 @@ TWO_LSTMS = {
     LOAD: "network.load_state_dict({(n.replace('lstm', 'top')[:-1] + '0' if n[-1] == '1' else "
     "n.replace('lstm', 'first')): w for n, w in weights.items()})",
 }
+SETUP = """
+def run(heater=0.08, alarms=((770, 840), (1680, 1820)), losses=(0.11, 0.05), W=20):
+    t = np.arange(W, 2400)
+    scores = 0.04 + 0.2 * (t >= 800) * 0.98 ** abs(t - 800) + heater * 0.98 ** abs(t - 1800)
+    return losses, scores, 0 * t + 0.1, sum((a <= t) & (t < b) for a, b in alarms) + 0 * t
+"""
+RUN = "losses, scores, levels, alarms = run"
 
 RIGHT = [
     (1, {CUT: "return rows[:-horizon].unfold(0, W, 1).mT, rows[W:, -1].unfold(0, horizon, 1)"}),
@@ -54,17 +47,32 @@ RIGHT = [
     (10, TWO_LSTMS),
     (10, {LOAD: "nn.utils.vector_to_parameters(nn.utils.parameters_to_vector(weights.values()), "
      "network.parameters())"}),
+    (11, RUN + "(W=50)"),
+    (11, RUN + "(alarms=[(100, 400), (770, 840), (1680, 1750)])"),
 ]  # fmt: skip
 
-MISTAKES = [
+CONSTANTS = [
     (1, CUT, "return 0", "two tensors"),
     (1, CUT, "return 0 * spans[:, :W], 0 * spans[:, W:, -1]", "first W rows"),
+    (2, OUTPUT, "return torch.zeros(len(windows), 4)", "ignores row -1"),
+    (3, LOSS, "torch.tensor(5.0)", "No gradient"),
+    (4, "    losses = []\n", "    return [1.0] * epochs\n", "No gradient reached"),
+    (5, ERRORS, "np.zeros(len(windows))", "errors start 3, 4, 5"),
+    (6, "    return found\n", "    return []\n", "Neighbouring rows"),
+    (7, "benefit / (n_rows + len(found) ** 2)", "0.25", "level of 11"),
+    (7, BEST, "1.5", "should have z = 8.0"),
+    (8, KEPT, "[]", "Fig. 2"),
+    (9, "return levels, alarms", "return 0 * levels, alarms", "first turn"),
+    (10, "    return network\n", "    return 0\n", "network itself"),
+    (11, RUN + "(alarms=[(0, 2400)])", "too many normal rows"),
+]
+
+MISTAKES = [
     (1, "spans[:, W:, -1]", "spans[:, W - 1 : -1, -1]", "inside its own window"),
     (1, "spans[:, W:, -1]", "spans[:, W:, 0]", "a command flag"),
     (1, "spans[:, W:, -1]", "spans[:, W:]", "one column"),
     (1, "spans[:, :W],", "spans[:, :W].mT,", "Its rows come first"),
     (1, "len(rows) - length + 1", "len(rows) - length", "4 samples fit"),
-    (2, OUTPUT, "return torch.zeros(len(windows), 4)", "ignores row -1"),
     (2, ", batch_first=True", "", "batch_first"),
     (2, "states[:, -1]", "states", "last row's state"),
     (2, "states[:, -1]", "states[:, 0]", "ignores row -1"),
@@ -73,13 +81,11 @@ MISTAKES = [
     (2, "self.dropout(states[:, -1])", "states[:, -1]", "needs an nn.Dropout"),
     (2, "self.dropout(states[:, -1])", "nn.functional.dropout(states[:, -1], 0.3)", "still differ"),
     (2, OUTPUT, OUTPUT + ".tanh()", "nothing after the linear"),
-    (3, LOSS, "torch.tensor(5.0)", "No gradient"),
     (3, LOSS, LOSS + ".item()", "No gradient"),
     (3, ".square().mean()", ".square().sum()", "That is the sum"),
     (3, ".square().mean()", ".abs().mean()", "absolute error"),
     (3, ".square().mean()", ".mean().square()", "Square first"),
     (3, ".square().mean()", "[:, 0].square().mean()", "not only the first"),
-    (4, "    losses = []\n", "    return [1.0] * epochs\n", "No gradient reached"),
     (4, "optimiser.zero_grad()", "", "pile up"),
     (4, "optimiser.step()", "", "never moved"),
     (4, "optimiser.step()", "optimiser.zero_grad(); optimiser.step()", "never moved"),
@@ -89,7 +95,6 @@ MISTAKES = [
     (4, ", lr=learning_rate", "", "Use Adam and `learning_rate`"),
     (4, "return losses", "return None", "each epoch's mean loss"),
     (4, "total / len(windows)", "total", "each epoch's mean loss"),
-    (5, ERRORS, "np.zeros(len(windows))", "errors start 3, 4, 5"),
     (5, "network.eval()", "", "network.eval()"),
     (5, "horizon=1)", "horizon=10)", "one target, not ten"),
     (5, ".abs().numpy()", ".numpy()", "absolute value"),
@@ -99,13 +104,10 @@ MISTAKES = [
     (5, "total / weight", "total * (1 - fade)", "usual recursion"),
     (5, "1 - 2 / (span + 1)", "1 - 1 / span", "Is lambda"),
     (5, "1 - 2 / (span + 1)", "2 / (span + 1)", "fade by 1 - lambda"),
-    (6, "    return found\n", "    return []\n", "Neighbouring rows"),
     (6, "    return found\n", "    return flags\n", "(start, stop) pairs"),
     (6, "t + buffer + 1", "t + buffer", "one past its last row"),
     (6, "max(t - buffer, 0)", "t", "each side"),
     (6, "max(t - buffer, 0)", "t - buffer", "ends of the series"),
-    (7, "benefit / (n_rows + len(found) ** 2)", "0.25", "level of 11"),
-    (7, BEST, "1.5", "should have z = 8.0"),
     (7, "0.5) * scores.std()", "0.5) * scores.std(ddof=1)", "NumPy's .std()"),
     (7, BEST, "max(c for c in candidates if c < scores.max())", "largest objective"),
     (7, "len(found) ** 2", "len(found)", "Square the number"),
@@ -116,54 +118,20 @@ MISTAKES = [
     (7, "np.arange(2.5, 10.5, 0.5)", "np.arange(2.5, 10, 0.5)", "z = 10"),
     (7, "np.arange(2.5, 10.5, 0.5)", "np.arange(2, 10.5, 0.5)", "start at z = 2.5"),
     (7, "objective(scores, level, buffer))", "objective(scores, level, 0))", "Pass `buffer`"),
-    (8, KEPT, "[]", "Fig. 2"),
     (8, KEPT, "found", "Fig. 2"),
     (8, ", normal.max()]", "]", "largest score outside"),
     (8, "min(above_cliffs", "max(above_cliffs", "last cliff, not the first"),
     (8, "(high - low) / high", "(high - low) / low", "the larger value"),
-    (9, "return levels, alarms", "return 0 * levels, alarms", "first turn"),
     (9, "return levels, alarms", "return levels, scores > levels", "Do you widen"),
     (9, "max(end - window, 0)", "0", "Each later batch"),
     (9, NEW, "", "should not alarm"),
     (9, "first + start : first + stop", "start:stop", "window's first row"),
     (9, "prune(recent, found, p)", "found", "should not alarm"),
     (9, "prune(recent, found, p)", "prune(recent, found, 0.13)", "prune with `p`"),
-    (10, "    return network\n", "    return 0\n", "network itself"),
     (10, LOAD, "", "Did you load it"),
     (10, "states[:, -1]", "states[:, -1].relu()", "table of step 2"),
+    (11, RUN + "(alarms=[(700, 950)])", "error window 750"),
+    (11, RUN + "(heater=0.01)", "read the commands"),
+    (11, RUN + "(losses=(0.11, 0.1))", "hardly fallen"),
+    (11, RUN + "(W=0)", "from W on"),
 ]
-
-
-@pytest.mark.parametrize(
-    ("step", "edits", "verdict"),
-    [(step, edits, exercises.RIGHT) for step, edits in RIGHT]
-    + [(step, {old: new}, hint) for step, old, new, hint in MISTAKES],
-)
-def test_the_verdict(from_scratch, capsys, step, edits, verdict):
-    chapter = vars(from_scratch(CHAPTER, edits))
-    chapter[f"check_{step}"](*map(chapter.get, ANSWERS[step - 1].split()))
-    assert verdict in capsys.readouterr().out
-
-
-def run(heater=0.08, alarms=((770, 840), (1680, 1820)), losses=(0.11, 0.05), W=20):
-    t = np.arange(W, 2400)
-    scores = 0.04 + 0.2 * (t >= 800) * 0.98 ** abs(t - 800) + heater * 0.98 ** abs(t - 1800)
-    return losses, scores, 0 * t + 0.1, sum((a <= t) & (t < b) for a, b in alarms) + 0 * t
-
-
-@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
-@pytest.mark.parametrize(
-    ("answer", "verdict"),
-    [
-        ({"W": 50}, exercises.RIGHT),
-        ({"alarms": [(100, 400), (770, 840), (1680, 1750)]}, "far from either: 300"),
-        ({"alarms": [(0, 2400)]}, "too many normal rows"),
-        ({"alarms": [(700, 950)]}, "error window 750"),
-        ({"heater": 0.01}, "read the commands"),
-        ({"losses": (0.11, 0.1)}, "hardly fallen"),
-        ({"W": 0}, "from W on"),
-    ],
-)
-def test_the_verdict_on_a_run(from_scratch, capsys, answer, verdict):
-    from_scratch(CHAPTER).check_11(*run(**answer))
-    assert verdict in capsys.readouterr().out
