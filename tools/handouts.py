@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 
 import nbformat
-import yaml
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from tools import slides
 from tools.notebooks import ROOT
+
+EXERCISE = re.compile(r"\*\*\d+\. (By hand|Predict, then run)\.\*\* ")
 
 
 def for_students(notebook: NotebookNode) -> NotebookNode:
@@ -30,20 +31,9 @@ def for_students(notebook: NotebookNode) -> NotebookNode:
     for cell, following in zip(cells, [*cells[1:], None], strict=True):
         spaced.append(cell)
         has_code = following is not None and following.cell_type == "code"
-        if slides.EXERCISE.match(cell.source) and not has_code:
+        if EXERCISE.match(cell.source) and not has_code:
             spaced.append(new_code_cell())
     return nbformat.v4.new_notebook(cells=spaced, metadata=notebook.metadata)
-
-
-def parts(root: Path) -> dict[str, list[Path]]:
-    """Return the chapters of each part that has some, in the book's order."""
-    toc = yaml.safe_load((root / "_toc.yml").read_text(encoding="utf-8"))
-    found: dict[str, list[Path]] = {}
-    for part in toc["parts"]:
-        for page in (entry.get("file", "") for entry in part["chapters"]):
-            if re.match(r"notebooks/[0-8]", page):
-                found.setdefault(part["caption"], []).append(root / f"{page}.ipynb")
-    return found
 
 
 def write(root: Path, folder: Path) -> None:
@@ -57,11 +47,8 @@ def write(root: Path, folder: Path) -> None:
     for path in (root / "notebooks").glob("*.ipynb"):
         nbformat.write(for_students(nbformat.read(path, 4)), students / "notebooks" / path.name)
 
-    decks.mkdir()
-    for number, (title, paths) in enumerate(parts(root).items(), 1):
-        html = slides.deck(title, [nbformat.read(path, 4) for path in paths])
-        name = re.sub(r"\W+", "_", title.lower())
-        (decks / f"{number}_{name}.html").write_text(html, encoding="utf-8")
+    for deck in slides.decks():
+        slides.build(deck, decks)
 
 
 if __name__ == "__main__":

@@ -1,181 +1,139 @@
-"""Make a slide deck from executed chapters: each figure, equation or table, with a few lines."""
+"""Build the decks in slides/ with sphinx-revealjs, filled in from the executed notebooks."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import sys
+from functools import cache
 from html import escape
-from importlib.resources import files
-from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
 
-from jinja2 import Template
-from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
+import nbformat
+from jinja2 import Environment, StrictUndefined
 from nbformat import NotebookNode
+from sphinx.cmd.build import build_main
 
-MAX_POINTS, MAX_WORDS, MAX_TABLE_ROWS = 5, 60, 12
-EXHIBITS = ("figure", "equation", "table")
-SENTENCE_END = re.compile(r"(?<!Fig\.)(?<! al\.)(?:(?<=[.?!])|(?<=[.?!]\*\*))\s+(?![a-z])")
-ABOUT_THE_PAGE = re.compile(r"^(You need|Th(e|is) (folded |next )?(code|cell|loop|section)\b)")
-CLAIM = re.compile(r"\*\*[^*]+[.?]\*\*")  # a sentence in bold
-LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
-EXERCISE = re.compile(r"\*\*(\d+)\. (By hand|Predict, then run)\.\*\* (.*)", re.DOTALL)
+from tools.notebooks import ROOT, printed
+
+FRAME = re.compile(r'<img src="([^"]*)" alt="([^"]*)" title="([^"]*)"')
 
 
-def _for_mathjax(tex: str, options: dict) -> str:
-    return (r"\[{}\]" if options["display_mode"] else r"\({}\)").format(escape(tex))
+def decks() -> list[Path]:
+    return sorted((ROOT / "slides").glob("[0-9]*.md"))
 
 
-MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_for_mathjax)
+@cache
+def _cells(chapter: str) -> list[NotebookNode]:
+    for path in (ROOT / "notebooks").glob(f"{chapter}_*.ipynb"):
+        return nbformat.read(path, 4).cells
+    raise LookupError(f"There is no chapter {chapter}.")
 
 
-class Block(NamedTuple):
-    """A "heading", "text" or list "item" in Markdown, one of EXHIBITS in HTML, or "other"."""
-
-    kind: str
-    content: str = ""
-
-
-@dataclass
-class Slide:
-    """A heading, an exhibit with the sentence that leads to it, and points in Markdown."""
-
-    kind: str
-    heading: str
-    points: list[str] = field(default_factory=list)
-    exhibit: str = ""
-    lead: str = ""
+def _pick(options: dict, key: object, what: str):
+    if key not in options:
+        raise LookupError(f"There is no {what} {key!r}. There are: {list(options)}.")
+    return options[key]
 
 
-def markdown_blocks(text: str) -> Iterator[Block]:
-    text = LINK.sub(r"\1", text)  # a deck stands alone
-    for token in MARKDOWN.parse(text):
-        if token.map is None or token.level != (token.type == "list_item_open"):
-            continue
-        lines = text.split("\n")[slice(*token.map)]
-        source = "\n".join(lines).strip()
-        if token.type == "heading_open":
-            yield Block("heading", source.lstrip("# "))
-        elif token.type == "paragraph_open":
-            yield Block("text", source)
-        elif token.type == "list_item_open":
-            yield Block("item", source.split(maxsplit=1)[1])
-        elif token.type == "math_block" and r"\tag" in source:
-            yield Block("equation", MARKDOWN.render(source))
-        elif token.type == "table_open" and len(lines) - 2 <= MAX_TABLE_ROWS:
-            yield Block("table", MARKDOWN.render(source))
-        elif token.type not in ("fence", "bullet_list_open", "ordered_list_open"):
-            yield Block("other")
+def _cell(reference: str) -> NotebookNode:
+    chapter, _, name = reference.partition("#")
+    named = {cell.metadata.name: cell for cell in _cells(chapter) if "name" in cell.metadata}
+    return _pick(named, name, f"cell in chapter {chapter} named")
 
 
-def blocks(notebook: NotebookNode) -> Iterator[Block]:
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            yield from markdown_blocks(cell.source)
-        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
-            if "image/png" in data:
-                png, alt = data["image/png"], escape(cell.metadata.mystnb.image.alt)
-                yield Block("figure", f'<img src="data:image/png;base64,{png}" alt="{alt}">')
-            elif "tsadlib-slider" in data.get("text/html", ""):
-                yield Block("figure", data["text/html"])
-            elif "text/markdown" in data:
-                yield from markdown_blocks(data["text/markdown"])
+def _output(reference: str, kind: str) -> str:
+    return "".join(out.get("data", {}).get(kind, "") for out in _cell(reference).outputs)
 
 
-def sentences(text: str) -> list[str]:
-    """Split a paragraph, but never inside emphasis, maths, code, brackets or a quotation."""
-    found = [""]
-    for piece in SENTENCE_END.split(text):
-        last = found[-1] = f"{found[-1]} {piece}".strip()
-        closed = not any(last.count(mark) % 2 for mark in ("**", "$", "`", '"'))
-        if last and closed and last.count("(") <= last.count(")"):
-            found.append("")
-    return [sentence for sentence in found if sentence]
+def _text(reference: str) -> str:
+    markdown = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", _output(reference, "text/markdown"))
+    if text := markdown or printed(_cell(reference)):  # without links: a deck stands alone
+        return text.strip()
+    raise LookupError(f"The cell {reference} shows no text.")
 
 
-def n_words(*texts: str) -> int:
-    return len(re.sub(r"\$[^$]+\$", "formula", " ".join(texts)).split())
+def _table(reference: str) -> list[list[str]]:
+    lines = [line for line in _text(reference).splitlines() if line.startswith("|")]
+    if not lines:
+        raise LookupError(f"The cell {reference} shows no table.")
+    return [[entry.strip() for entry in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
 
 
-def few(points: list[str]) -> list[str]:
-    """Keep the first points that fit on a slide and make sense away from the page."""
-    kept: list[str] = []
-    for point in points:
-        if not point.rstrip('*)"').endswith((".", "?", "!")) or ABOUT_THE_PAGE.match(point):
-            break
-        if len(kept) == MAX_POINTS or kept and n_words(*kept, point) > MAX_WORDS:
-            break
-        kept.append(point)
-    return kept
+def figure(reference: str, frame: object = None) -> str:
+    """Return the figure of the cell ``"13#drops"``: a slider stays one unless given a frame."""
+    cell, html = _cell(reference), _output(reference, "text/html")
+    if png := _output(reference, "image/png"):
+        source, alt = f"data:image/png;base64,{png.strip()}", escape(cell.metadata.mystnb.image.alt)
+    elif frame is not None:
+        frames = {title: image for *image, title in FRAME.findall(html)}
+        source, alt = _pick(frames, str(frame), f"frame of {reference} called")
+    elif html:
+        return f'<div class="exhibit">{html}</div>\n'
+    else:
+        raise LookupError(f"The cell {reference} shows no figure.")
+    return f'<div class="exhibit"><img src="{source}" alt="{alt}"></div>\n'
 
 
-def exhibit_slide(heading: str, section: list[Block], at: int) -> Slide:
-    """Pair an exhibit with the paragraph after it, and with what leads up to it."""
-
-    def paragraph(index: int) -> list[str]:
-        is_text = 0 <= index < len(section) and section[index].kind == "text"
-        return sentences(section[index].content) if is_text else []
-
-    kind, exhibit = section[at]
-    before, points = paragraph(at - 1), few(paragraph(at + 1))
-    is_shown = at > 1 and section[at - 2].kind in EXHIBITS  # as the last slide's points
-    if kind == "equation":
-        if section[at + 2 :] and section[at + 2].kind == "equation":
-            points = []  # they lead to the next slide
-        while len(before) > 1 and n_words(*before) > MAX_WORDS:
-            del before[0]
-        return Slide(kind, heading, points, exhibit, " ".join(before))
-    if kind == "table" and not is_shown and n_words(*before) <= MAX_WORDS / 2:
-        return Slide(kind, heading, points, exhibit, " ".join(before))
-    claim = before[0] if points and before and CLAIM.match(before[0]) else ""
-    return Slide(kind, heading, points or few(before), exhibit, claim)
+def table(reference: str, rows: list | None = None, columns: list[str] | None = None) -> str:
+    """Return a cell's table, or some of it. A row goes by its first entry, or a tuple of them."""
+    header, rule, *body = _table(reference)
+    if rows:
+        body = [_row(reference, row) for row in rows]
+    places = {name: at for at, name in enumerate(header)}
+    kept = [0, *(_pick(places, name, "column") for name in columns)] if columns else None
+    lines = [[line[at] for at in kept] if kept else line for line in [header, rule, *body]]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def section_slides(heading: str, section: list[Block]) -> list[Slide]:
-    texts = [block.content for block in section if block.kind in ("text", "item")]
-    if heading == "Exercises":
-        asked = filter(None, map(EXERCISE.match, texts))
-        return [Slide("exercise", f"Exercise {m[1]}: {m[2].lower()}", lead=m[3]) for m in asked]
-    exhibits = [at for at, block in enumerate(section) if block.kind in EXHIBITS]
-    slides = [exhibit_slide(heading, section, at) for at in exhibits]
-    # A section may open by defining its subject, in bold, some way before its first exhibit.
-    if slides and exhibits[0] > 1 and texts and re.match(r"[^.*]+\*\*", texts[0]):
-        slides[0].lead = f"{sentences(texts[0])[0]} {slides[0].lead}".strip()
-    claims = [sentences(text)[0] for text in texts if CLAIM.match(text)]
-    if len(claims) > 1:
-        slides.append(Slide("text", heading, claims))
-    elif texts and not slides and heading.startswith("Where"):
-        slides.append(Slide("text", heading, few(sentences(texts[0]))))
-    return slides
+def _row(reference: str, row: str | tuple[str, ...]) -> list[str]:
+    key = (row,) if isinstance(row, str) else tuple(row)
+    body = _table(reference)[2:]
+    starts = [tuple(line[: len(key)]) for line in body]
+    if starts.count(key) > 1:
+        raise LookupError(f"Several rows of {reference} start with {key}; give more entries.")
+    return _pick(dict(zip(starts, body, strict=True)), key, f"row of {reference} that starts with")
 
 
-def chapter_slides(notebook: NotebookNode) -> list[Slide]:
-    """Return a chapter's opening question, its exhibits and its short exercises."""
-    sections: list[tuple[str, list[Block]]] = []
-    for kind, run in groupby(blocks(notebook), lambda block: block.kind == "heading"):
-        if kind:
-            sections.append(([*run][-1].content, []))
-        else:
-            sections[-1][1].extend(run)
-    (title, opening), *_ = sections
-    texts = [block.content for block in opening if block.kind == "text"]
-    asking = next((n for n, text in enumerate(texts[:2]) if "?" in text), 0)
-    slides = [Slide("chapter", title, lead=" ".join(texts[: asking + 1]))]
-    for heading, section in sections:
-        if heading == "Solutions":
-            break
-        slides += section_slides(heading, section)
-    return slides
-
-
-def deck(title: str, chapters: list[NotebookNode]) -> str:
-    """Return one HTML file that needs no other, and no network."""
-    template = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    mathjax = files("sphinx-mathjax-offline") / "static/mathjax/tex-svg-full.js"
-    return Template(template, autoescape=True).render(
-        title=title,
-        chapters=[chapter_slides(notebook) for notebook in chapters],
-        inline=MARKDOWN.renderInline,
-        mathjax=mathjax.read_text(encoding="utf-8"),
+def entry(reference: str, row: str | tuple[str, ...], column: str) -> str:
+    """Return one entry of a cell's table."""
+    return _pick(
+        dict(zip(_table(reference)[0], _row(reference, row), strict=True)), column, "column"
     )
+
+
+def text(reference: str, phrase: str | None = None) -> str:
+    """Return what a cell prints or says, or the word at ``{}`` in a phrase of it.
+
+    In the phrase, ``...`` stands for any text.
+    """
+    said = _text(reference)
+    if phrase is None:
+        return said
+    pattern = re.escape(phrase).replace(r"\{\}", r"(\S*[\w%])").replace(r"\.\.\.", ".*?")
+    if found := re.search(pattern, " ".join(said.replace("**", "").split())):
+        return found[1]
+    raise LookupError(f"The cell {reference} does not say {phrase!r}: {said}")
+
+
+def equation(chapter: str, number: object) -> str:
+    """Return a chapter's numbered equation."""
+    prose = "\n".join(cell.source for cell in _cells(chapter) if cell.cell_type == "markdown")
+    blocks = re.findall(r"(?ms)^\$\$$.*?^\$\$$", prose)
+    tagged = {tag: block for block in blocks for tag in re.findall(r"\\tag\{(.*?)\}", block)}
+    return _pick(tagged, str(number), f"equation in chapter {chapter} numbered") + "\n"
+
+
+def fill(source: str) -> str:
+    """Replace each ``{{ figure(...) }}`` and its like in a deck's source."""
+    functions = {f.__name__: f for f in (figure, table, entry, text, equation)}
+    return Environment(undefined=StrictUndefined).from_string(source).render(functions)
+
+
+def build(deck: Path, folder: Path) -> Path:
+    """Write a deck's page into a folder, which decks may share, and return the page."""
+    with TemporaryDirectory() as work:
+        (Path(work) / deck.name).write_text(fill(deck.read_text("utf-8")), "utf-8")
+        options = ["-qW", "--keep-going", "-b", "revealjs", "-D", f"root_doc={deck.stem}"]
+        options += ["-c", str(ROOT / "slides"), "-d", f"{work}/.doctrees"]
+        if build_main([*options, work, str(folder)]):
+            sys.exit(f"{deck.name} has the faults above.")
+    return folder / f"{deck.stem}.html"
