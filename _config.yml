@@ -14,6 +14,7 @@ parse:
 
 sphinx:
   recursive_update: true
+  local_extensions: { tools.website: . }
   config:
     # Jupyter Book's list, with MathJax bundled and without sphinx_thebe, whose script throws.
     extensions:
@@ -28,6 +29,7 @@ sphinx:
       - sphinx-mathjax-offline
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
+      - tools.website
     autodoc_default_options:
       members: true
       # scikit-learn adds these to every estimator.

@@ -9,11 +9,12 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from tools import notebooks
+from tools import notebooks, website
 
 CHAPTER = """# Toy
 
 See [the primer](02_primer.md#covariance), [notation](notation.md) and [a site](https://a.b/c.md).
+Also [a heading](#toy), [a cell](01_toy.md#sum) and [a symbol](notation.md#the-papers-names).
 
 ```{literalinclude} ../library.py
 :pyobject: Model.double
@@ -21,6 +22,7 @@ See [the primer](02_primer.md#covariance), [notation](notation.md) and [a site](
 
 ```{code-cell} ipython3
 :tags: [hide-input]
+:name: sum
 :alt: A line: "flat".
 
 from tsadlib import datasets  # must not warn in a kernel
@@ -35,6 +37,7 @@ def source(tmp_path):
     (tmp_path / "book").mkdir()
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "library.py").write_text(LIBRARY)
+    (tmp_path / "book/notation.md").write_text("# Notation\n\n## The paper's `names`\n")
     (tmp_path / "book/01_toy.md").write_text(CHAPTER)
     return tmp_path / "book/01_toy.md"
 
@@ -46,14 +49,58 @@ def test_conversion_expands_code_links_and_alt_text(source):
         assert link in text.source
     assert code.metadata == {
         "tags": ["hide-input"],
+        "name": "sum",
         "jupyter": {"source_hidden": True},
         "mystnb": {"image": {"alt": 'A line: "flat".'}},
     }
 
 
+def test_anchors_are_jupyterlabs_and_the_site_turns_them_back(source):
+    text, code = notebooks.convert(source).cells
+    assert code.id == "sum"
+    for link in ["(#Toy)", "(01_toy.ipynb#cell-id=sum)", "/notation.md#The-paper's-names)"]:
+        assert link in text.source
+    for link in ["(#toy)", "(01_toy.ipynb#sum)", "/notation.md#the-papers-names)"]:
+        assert link in website.site_anchors(text.source)
+
+
+def code_cells(*sources):
+    return "".join(f"```{{code-cell}} ipython3\n:alt: A.\n\n{code}\n```\n\n" for code in sources)
+
+
+def test_each_solution_is_folded_and_none_comes_last(source):
+    source.write_text(f"Ask.\n\n## Solutions\n\n**1.** A.\n\n**2.** B.\n\n{code_cells('b')}More.")
+    cells = notebooks.convert(source).cells
+    assert [cell.source for cell in cells] == [
+        *("Ask.", "## Solutions", "### Solution 1", "A.", "### Solution 2", "B.", "b", "More."),
+        notebooks.CLOSING,
+    ]
+    assert [n for n, cell in enumerate(cells) if cell.metadata == notebooks.FOLDED] == [2, 4]
+
+
+def test_a_figure_that_a_later_cell_spoils_is_refused(source):
+    source.write_text(
+        code_cells(
+            "import matplotlib.pyplot as plt\nfrom tsadlib import plots",
+            "kept, rebound, mutated = [1, 2], [1, 2], [1, 2]",
+            *(f"plt.plot({name}[:])\nplt.show()" for name in ("kept", "rebound")),
+            "plots.slider(lambda _: plt.plot(mutated)[0].figure, [0], label='a', alt=str)",
+            "rebound = 3\nmutated.reverse()",
+        )
+    )
+    with pytest.raises(ValueError, match=r"(?s)TypeError.*rebound.*something else.*mutated") as e:
+        notebooks.build(source)
+    assert "kept" not in str(e.value)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(CHAPTER.replace(".double", ".half"), "does not define"), ("```{note}\n```", "cannot show")],
+    [
+        (CHAPTER.replace(".double", ".half"), "does not define"),
+        ("```{note}\n```", "cannot show"),
+        (CHAPTER.replace(":name: sum", ":name: toy"), "no other cell or heading"),
+        (CHAPTER.replace(":name: sum", ":name: A sum"), "lower case"),
+    ],
 )
 def test_conversion_refuses(source, text, message):
     source.write_text(text)

@@ -8,13 +8,17 @@ import sys
 import textwrap
 import time
 from base64 import b64decode, b64encode
+from copy import deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import jupytext
 import nbformat
+from myst_parser.mdit_to_docutils.base import default_slugify
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
+from nbformat.v4 import new_markdown_cell
 from traitlets.config import Config
 
 from tsadlib import exercises
@@ -27,8 +31,11 @@ METADATA = {
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
 INCLUDE = re.compile(r"^```\{literalinclude\} (\S+)\n:pyobject: (\S+)\n```$", re.MULTILINE)
-PAGE_LINK = re.compile(r"\]\(([\w-]+)\.md(?=[#)])")
+PAGE_LINK = re.compile(r"\]\((?=[\w#])([\w/-]+\.md)?(?:#([\w-]+))?\)")
 CHECK_PROMPTS = {"code_prompt_show": "Show the check", "code_prompt_hide": "Hide the check"}
+FOLDED = {"jp-MarkdownHeadingCollapsed": True}
+# Run All ends on the last cell, and opens the section that holds it.
+CLOSING = "### End of the chapter\n\nTo open a solution, click the arrow beside its heading."
 
 
 def sources() -> list[Path]:
@@ -52,6 +59,43 @@ def definition(path: Path, name: str) -> str:
     return textwrap.dedent("\n".join(text.splitlines()[first - 1 : node.end_lineno]))
 
 
+def anchors(page: Path) -> dict[str, str]:
+    """Map the site's anchors of a page's headings and named cells to JupyterLab's."""
+    text = page.read_text(encoding="utf-8") if page.exists() else ""
+    names = re.findall(r"^:name: (.*)$", text, re.MULTILINE)
+    prose = re.sub(r"^```.*?^```$", "", text, flags=re.MULTILINE | re.DOTALL)
+    found: dict[str, str] = {}
+    for title in re.findall(r"^#+ (.*)$", prose, re.MULTILINE):
+        found.setdefault(default_slugify(title), re.sub("[`*]", "", title).replace(" ", "-"))
+    for name in names:
+        if name in found or not re.fullmatch("[a-z][a-z0-9-]*", name):
+            raise ValueError(f"{name!r} must be in lower case, and name no other cell or heading.")
+        found[name] = f"cell-id={name}"
+    return found
+
+
+def fold_solutions(cells: list[NotebookNode]) -> list[NotebookNode]:
+    """Put each solution under a collapsed heading of its own."""
+    folded, inside = [], False
+    for cell in cells:
+        text = cell.source if cell.cell_type == "markdown" else ""
+        before, heading, after = f"\n{text}\n".partition("\n## Solutions\n")
+        if heading:
+            folded += map(new_markdown_cell, [before.strip(), heading.strip()])
+            inside, text = True, after
+        if not (inside and text):
+            folded.append(cell)
+            continue
+        rest, *pieces = re.split(r"^\*\*(\d+)\.\*\*", text, flags=re.MULTILINE)
+        folded.append(new_markdown_cell(rest.strip()))
+        for number, answer in zip(pieces[::2], pieces[1::2], strict=True):
+            folded.append(new_markdown_cell(f"### Solution {number}", metadata=FOLDED))
+            folded.append(new_markdown_cell(answer.strip()))
+    if inside:
+        folded.append(new_markdown_cell(CLOSING, metadata={"tags": ["remove-cell"]}))
+    return [cell for cell in folded if cell.source]
+
+
 def convert(source: Path) -> NotebookNode:
     """Return a chapter as a notebook that has not run, and that reads well in plain JupyterLab."""
 
@@ -60,15 +104,19 @@ def convert(source: Path) -> NotebookNode:
         return f"```python\n# {match[1].removeprefix('../')}\n{code}\n```"
 
     def link(match: re.Match[str]) -> str:
-        return f"]({match[1]}.ipynb" if match[1][0].isdigit() else f"](../book/{match[1]}.md"
+        page, anchor = match[1] or "", match[2]
+        known = anchors(source.parent / page if page else source)
+        path = page.replace(".md", ".ipynb") if page[:1].isdigit() else page and f"../book/{page}"
+        return f"]({path}#{known.get(anchor, anchor)})" if anchor else f"]({path})"
 
     def alt(match: re.Match[str]) -> str:
         return f":mystnb: {json.dumps({'image': {'alt': match[1]}}, ensure_ascii=False)}"
 
     text = re.sub(r"^:alt: (.*)$", alt, source.read_text(encoding="utf-8"), flags=re.MULTILINE)
-    cells = jupytext.reads(text, "md:myst").cells
+    anchors(source)  # refuses a bad name
+    cells = fold_solutions(jupytext.reads(text, "md:myst").cells)
     for number, cell in enumerate(cells):
-        cell.id = f"cell-{number}"
+        cell.id = cell.metadata.get("name", f"cell-{number}")
         tags = cell.metadata.get("tags", [])
         if "check" in tags:
             cell.metadata.update(tags=[*tags, "hide-input"], mystnb=CHECK_PROMPTS)
@@ -131,12 +179,39 @@ def check_outputs(cell: NotebookNode) -> None:
         raise ValueError(f"This cell {problem}\n\n{cell.source}")
 
 
+def pictures(cell: NotebookNode) -> list[str]:
+    """Return a cell's figures and the frames of its sliders."""
+    found = []
+    for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+        found += re.findall(r"base64,([\w+/=]+)", data.get("text/html", ""))
+        found += [data["image/png"]] if "image/png" in data else []
+    return found
+
+
+def check_redrawing(client: NotebookClient) -> None:
+    """Refuse a chapter that has run, if one of its figures cannot now be drawn again."""
+    cells, problems = client.nb.cells, []
+    # Backwards, or an earlier figure's cell could restore a name that a later one needs.
+    for index, cell in reversed([pair for pair in enumerate(cells) if pictures(pair[1])]):
+        try:
+            if pictures(client.execute_cell(deepcopy(cell), index)) != pictures(cell):
+                problems.append(f"This cell draws something else:\n\n{cell.source}")
+        except CellExecutionError as error:
+            problems.append(f"This cell raises {error.ename}: {error.evalue}\n\n{cell.source}")
+        cells[index] = cell  # the client has put the rerun in its place
+    if problems:
+        advice = "Rerun after the last cell, some figures change. Is a name rebound or mutated?"
+        raise ValueError("\n\n".join([advice, *reversed(problems)]))
+
+
 def build(source: Path) -> None:
     """Run a chapter, and write its notebook if all went well."""
     notebook, target = convert(source), notebook_path(source)
     config = Config(KernelManager={"transport_encryption": "auto"})  # or every kernel warns
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True, config=config)
-    client.execute(cwd=target.parent)
+    with TemporaryDirectory() as empty, client.setup_kernel(cwd=empty):
+        client.execute(cleanup_kc=False)
+        check_redrawing(client)
     notebook.metadata = nbformat.from_dict(METADATA)  # the kernel adds its version
     for cell in notebook.cells:
         check_outputs(cell)

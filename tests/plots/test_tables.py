@@ -64,7 +64,13 @@ def test_exact_means_equal_as_printed(published, ours):
         (("1", 2, "differs"), "needs a note"),
         (("1", 3, "differs", "why", "", "2"), "should be 2, but is 3"),
         (("1", 1, "quoted", "private"), "only if"),
-        (("1", None, "reproduced"), "only if"),
+        (("1", None, "rerun agrees"), "only if"),
+        (("0.89", 0.20, "rerun agrees"), "published is 0.89 and ours is 0.20"),
+        (("2,100 and −4.8", (2100, 4.8), "rerun agrees"), "ours is 2,100 and 4.8"),
+        (("0.89", 0.85, "rerun disagrees", "why"), "ours is 0.85"),
+        (("rising", "0.1; 0.2", "rerun agrees"), "needs a note"),
+        (("0.89", 0.9, "different model"), "needs a note"),
+        (("0.89", 0.2, "reproduced"), "must be one of"),
         (("1", 1, "close"), "must be one of"),
     ],
 )
@@ -74,6 +80,6 @@ def test_a_verdict_must_fit_its_row(row, message):
 
 
 def test_numbers_table_links_to_the_computation():
-    markdown = numbers_table([Number("F0.5", "0.71", 0.859, "differs", "Why.", "14.ipynb")])
-    assert cells(markdown)[1] == ["F0.5", "0.71", "0.86", "differs. Why."]
-    assert render(markdown).a["href"] == "14.ipynb"
+    markdown = numbers_table([Number("F0.5", "0.71", 0.859, "differs", "Why.", "14.ipynb#f")])
+    assert cells(markdown)[1] == ["F0.5", "0.71", "0.86", "✗ differs. Why."]
+    assert render(markdown).a["href"] == "14.ipynb#cell-id=f"

@@ -31,7 +31,7 @@ def verify() -> None:
     verdicts = Counter(row.verdict for row in rows)
     console.print(
         f"All {len(rows)} rows are as the book says: {verdicts['exact']} exact, "
-        f"{verdicts['reproduced']} reproduced, and {verdicts['differs']} that differ from the "
-        "article for the reason given. The figures that need data or training, MAF-LSTM's among "
-        'them, are in the book\'s appendix "Every number, checked".'
+        f"{verdicts['rerun agrees']} reruns that agree, and {verdicts['differs']} that differ from "
+        "the article for the reason given. The figures that need data or training, MAF-LSTM's "
+        'among them, are in the book\'s appendix "Every number, checked".'
     )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,15 @@ from numpy.typing import ArrayLike
 
 from tsadlib.plots.tables import Markdown, table
 
-VERDICTS = ("exact", "reproduced", "differs", "quoted")
+VERDICTS = {
+    "exact": "✓",
+    "differs": "✗",
+    "rerun agrees": "✓",
+    "rerun disagrees": "✗",
+    "different model": "≠",
+    "quoted": "?",
+}
+AGREEMENT = 0.1  # a rerun agrees if each value is within this share of the published one
 
 # A printed number, but not the digits of a name such as F0.5.
 _PRINTED = re.compile(r"(?<![\w.])(?P<sign>[-+−]?)\d+(?P<groups>,\d{3}(?!\d))*(\.(?P<places>\d+))?")
@@ -30,11 +37,13 @@ class Number:
     ours : float, sequence of float, str or None
         One computed value for each number in ``published``, in the same units, to be printed in
         the same way. Or text, such as a mean with its spread. None if the figure is quoted.
-    verdict : {"exact", "reproduced", "differs", "quoted"}
+    verdict : str
+        For a calculation, "exact" or "differs". For an experiment with the paper's model, "rerun
+        agrees" (within 10%) or "rerun disagrees". With any other, "different model". Or "quoted".
     note : str
-        The reason; required for "differs" and "quoted".
+        The reason. Only "exact", and "rerun agrees" on numbers, can do without one.
     where : str
-        A link to the chapter that computes it, such as ``"13_pruning.ipynb"``.
+        The named cell that computes it, such as ``"13_pruning.ipynb#drops"`` or ``"#drops"``.
     expected : str, optional
         How ours should print, where it does not equal the published figure.
 
@@ -49,17 +58,18 @@ class Number:
     figure: str
     published: str
     ours: ArrayLike | None
-    verdict: Literal["exact", "reproduced", "differs", "quoted"]
+    verdict: str
     note: str = ""
     where: str = ""
     expected: str | None = None
 
     def __post_init__(self) -> None:
         if self.verdict not in VERDICTS:
-            raise ValueError(f"{self.figure}: the verdict must be one of {VERDICTS}.")
+            raise ValueError(f"{self.figure}: the verdict must be one of {list(VERDICTS)}.")
         if (self.ours is None) != (self.verdict == "quoted"):
             raise ValueError(f"{self.figure}: ours must be None if, and only if, it is quoted.")
-        if self.verdict in ("differs", "quoted") and not self.note:
+        measured = self.verdict == "rerun agrees" and not isinstance(self.ours, str)
+        if not (self.note or measured or self.verdict == "exact"):
             raise ValueError(f"{self.figure}: the verdict {self.verdict!r} needs a note.")
 
     @property
@@ -67,7 +77,7 @@ class Number:
         """What is wrong, if our value contradicts the verdict or is not the one expected."""
         if not isinstance(self.ours, str | None) and not self._pairs_up():
             return f"{self.figure}: give one value per number in {self.published!r}."
-        if self.verdict == ("differs" if self.printed == self.published else "exact"):
+        if self.verdict in self._ruled_out():
             return (
                 f"{self.figure}: the verdict is {self.verdict!r}, "
                 f"but published is {self.published} and ours is {self.printed}."
@@ -86,8 +96,15 @@ class Number:
             return str(values)
         return _PRINTED.sub(lambda model: _print_like(model, values.pop(0)), self.published)
 
+    def _ruled_out(self) -> list[str]:
+        wrong = ["differs" if self.printed == self.published else "exact"]
+        if not isinstance(self.ours, str | None):
+            close = np.allclose(np.ravel(self.ours), values_in(self.published), AGREEMENT, atol=0)
+            wrong.append("rerun disagrees" if close else "rerun agrees")
+        return wrong
+
     def _pairs_up(self) -> bool:
-        return np.asarray(self.ours).size == len(_PRINTED.findall(self.published))
+        return np.asarray(self.ours).size == len(values_in(self.published))
 
 
 def numbers_table(numbers: Iterable[Number]) -> Markdown:
@@ -96,22 +113,32 @@ def numbers_table(numbers: Iterable[Number]) -> Markdown:
     >>> print(numbers_table([Number("A third", "0.33", 1 / 3, "exact")]))
     | Claim | Published | Ours | Verdict |
     | :-- | :-- | :-- | :-- |
-    | A third | 0.33 | 0.33 | **exact** |
+    | A third | 0.33 | 0.33 | **✓ exact** |
     """
     numbers = list(numbers)
     if wrong := [number.mismatch for number in numbers if number.mismatch]:
         raise ValueError("\n".join(wrong))
     rows = [
         (
-            f"[{number.figure}]({number.where})" if number.where else number.figure,
+            _linked(number.figure, number.where),
             number.published,
             number.printed,
-            f"**{number.verdict}**" + (f". {number.note}" if number.note else ""),
+            f"**{VERDICTS[number.verdict]} {number.verdict}**"
+            + (f". {number.note}" if number.note else ""),
         )
         for number in numbers
     ]
     columns = ["Claim", "Published", "Ours", "Verdict"]
     return table(pd.DataFrame(rows, columns=columns), markdown=True)
+
+
+def values_in(text: str) -> list[float]:
+    """Return the numbers that are printed in a text."""
+    return [float(m[0].replace(",", "").replace("−", "-")) for m in _PRINTED.finditer(text)]
+
+
+def _linked(text: str, cell: str) -> str:
+    return f"[{text}]({cell.replace('#', '#cell-id=')})" if cell else text  # as JupyterLab needs
 
 
 def _print_like(model: re.Match[str], value: float) -> str:
