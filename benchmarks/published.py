@@ -16,7 +16,7 @@ mscred     An alarm within 100 rows after a shock counts as that shock's, which 
            validation" gives the same network validation rows that follow all its training rows,
            as the paper's do; the library's lie among them.
 telemanom  Each network's forecasts are judged by each set of rules. Events are counted as in the
-           paper. Telemanom.paper() has its full schedule.
+           paper. "published" is Telemanom.paper() with its full schedule.
 smd        One seed. smoothed_vus_pr is after an EWMA of span 10, for a model that has no smoothing.
 """
 
@@ -260,6 +260,7 @@ BARE = partial(Telemanom, preparation=False, checks=False)
 NETWORKS = {
     "NASA's run": Telemanom.paper(),  # its forecasts are published, for the test rows only
     "published": Telemanom.paper(),
+    "published, 4 epochs": Telemanom.paper(epochs=4),
     "our size, published schedule": Telemanom.paper(**{k: getattr(BARE(), k) for k in SIZE}),
     "published size, our schedule": BARE(**{k: getattr(Telemanom.paper(), k) for k in SIZE}),
     "ours": BARE(),
@@ -335,7 +336,10 @@ def nasa(model: str, seed: int, device: str = "auto") -> list[Row]:
 
 # SMD
 
+SHORT = partial(OracleAD.paper, batch_size=64, steps=20)  # as many steps, on smaller batches
 SERVERS = {
+    "OracleAD.paper(), short": SHORT(),
+    "OracleAD.paper(autoregressive=False), short": SHORT(autoregressive=False),
     "OracleAD.paper()": OracleAD.paper(),
     "OracleAD.paper(autoregressive=False)": OracleAD.paper(autoregressive=False),
     "OracleAD()": OracleAD(),
@@ -361,10 +365,9 @@ def server(model: str, machine: str, device: str = "auto") -> Row:
     smoothed = Smoother(10, None)(scores) if detector.smoothing == 1 else scores
     row["smoothed_vus_pr"] = metrics.vus(data.labels, smoothed, BUFFER).pr
     row["events_with_causes"] = sum(bool(event.causes) for event in data.events)
-    row["hit_at_3"] = hits(data, detector.channel_scores(data.test))
-    return (
-        row | (fusions(detector, data) if isinstance(detector, OracleAD) else {}) | origin(device)
-    )
+    if isinstance(detector, OracleAD):
+        return row | fusions(detector, data) | origin(device)
+    return row | {"hit_at_3": hits(data, detector.channel_scores(data.test))} | origin(device)
 
 
 def hits(data: datasets.Dataset, blame: Any) -> float:
