@@ -38,6 +38,19 @@ def test_an_even_kernel_pads_the_far_edges():
     assert layer(torch.ones(1, 1, 3, 3))[0, 0].tolist() == [[4, 2], [2, 1]]
 
 
+@pytest.mark.parametrize("side", [15, 30])
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("kernel", [2, 3])
+def test_the_padding_is_tensorflows_but_for_one_case(kernel, stride, side):
+    layer, maps = SameConv(1, 1, kernel, stride), torch.arange(side**2.0).view(1, 1, side, side)
+    torch.nn.init.ones_(layer.weight)
+    # TensorFlow adds as few zeros as will do, and puts an odd one at the far end.
+    zeros = kernel - (side % stride or stride)
+    before = 1 if (kernel, stride, side) == (3, 2, 30) else zeros // 2
+    padded = torch.nn.functional.pad(maps, (before, zeros - before) * 2)
+    assert_close(layer(maps), torch.conv2d(padded, layer.weight, layer.bias, stride))
+
+
 def test_the_papers_shapes():
     with torch.device("meta"):
         network = EncoderDecoder(30, 3, (32, 64, 128, 256))

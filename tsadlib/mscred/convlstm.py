@@ -43,7 +43,11 @@ def temporal_attention(states: Tensor, chi: float = 5.0) -> tuple[Tensor, Tensor
 
 
 class SameConv(nn.Conv2d):
-    """A convolution padded with zeros so that d cells become ``ceil(d / stride)``."""
+    """A convolution padded with zeros so that d cells become ``ceil(d / stride)``.
+
+    It is TensorFlow's "SAME" but for one case. With a kernel of 3, a stride of 2 and an even d,
+    our first window is centred on cell 0, and TensorFlow's on cell 1.
+    """
 
     def __init__(self, n_in: int, n_out: int, kernel: int, stride: int = 1, bias: bool = True):
         super().__init__(n_in, n_out, kernel, stride, padding=(kernel - 1) // 2, bias=bias)
