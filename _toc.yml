@@ -54,6 +54,7 @@ parts:
       - file: notebooks/61_own_data
       - file: notebooks/62_streams
       - file: notebooks/63_speed
+      - file: notebooks/64_own_detector
 
   - caption: Appendix
     chapters:

@@ -1,0 +1,37 @@
+"""Readers' answers to the check of "A detector of your own"."""
+
+STEP = "np.maximum(keep * total + row, 0)"
+
+RIGHT = [
+    (
+        3,
+        """
+        from itertools import accumulate
+
+        def leaky_sums(excess, total, keep):
+            return list(accumulate(excess, lambda s, x: (keep * s + x).clip(0), initial=total))[1:]
+        """,
+    ),
+    (
+        3,
+        """
+        def leaky_sums(excess, total, keep):
+            for row in excess:  # in place
+                row += keep * total
+                row[row < 0] = 0
+                total = row
+            return excess
+        """,
+    ),
+]
+CONSTANTS = [
+    (3, "leaky_sums = lambda excess, total, keep: [[4], [6], [3]]", "With keep = 0.9"),
+    (3, "leaky_sums = lambda excess, total, keep: 0.0", "after every row"),
+]
+MISTAKES = [
+    (3, STEP, "np.maximum(total + row, 0)", "Nothing is forgotten"),
+    (3, STEP, "np.maximum(keep * (total + row), 0)", "Shrink the last sum first"),
+    (3, STEP, "np.maximum((1 - keep) * total + row, 0)", "the share that stays"),
+    (3, STEP, "keep * total + row", "Raise the sum to 0"),
+    (3, STEP, "np.maximum(keep * total * (t > 0) + row, 0)", "its own entry of total"),
+]
