@@ -113,7 +113,7 @@ RULES: dict[str, tuple[str, Any]] = {
     "allowing for a change of mode": ("preparation.residuals.commotion", lambda _: 1.0),
     **{f"{kind} check": without(kind) for kind in checks.KINDS},
     "doubting frayed relations": ("alarms.checks.SensorChecks._doubt", lambda *_: 1.0),
-    "allowing for a restless plant": ("alarms.checks.restlessness", lambda _: 1.0),
+    "allowing for a restless plant": ("preparation.cleaning.restlessness", lambda _: 1.0),
     "learning from bursts": ("alarms.levels.MARGIN", 0.0),
     "release": ("alarms.checks.HOLD", 1.0),
     "accepting a lasting change": ("alarms.levels.PATIENCE", np.inf),

@@ -3,43 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from tsadlib import saving
-from tsadlib.alarms.calibration import Calibration, hold_out
+from tsadlib import explaining, learning, saving
+from tsadlib.alarms.calibration import Calibration
 from tsadlib.alarms.checks import SensorChecks
 from tsadlib.alarms.joining import Alarms
 from tsadlib.alarms.levels import JOIN, DriftingLevel, ScoreAlarm
-from tsadlib.catalogue import State, find
+from tsadlib.catalogue import State
 from tsadlib.events import Event, event_rows
-from tsadlib.inputs import (
-    Array,
-    Table,
-    as_seconds,
-    as_table,
-    match_columns,
-    match_commands,
-)
-from tsadlib.preparation.cleaning import BRIEF, Cleaned
+from tsadlib.inputs import Array, Table, as_seconds, as_table, match_columns, match_commands
 from tsadlib.preparation.scaling import Scaler
-from tsadlib.preparation.treatments import Asked, asked_treatments
+from tsadlib.preparation.treatments import Asked, Preparation, asked_treatments
 from tsadlib.settings import check_choice, check_number
 from tsadlib.smoothing import Smoother
-from tsadlib.steps import AlarmRule, Evidence, Scored, Training, chunks, with_history
-from tsadlib.stream import Scorer, Stream, checked_scores
+from tsadlib.steps import Evidence, Scored, Training, chunks
+from tsadlib.stream import Scorer, Stream
 from tsadlib.threads import one_thread
-
-SHORTEST_SECTION = 160  # rows, of which a fifth is held out
-LARGEST_EXPLANATION = 2**31  # bytes
 
 
 class Judgement(NamedTuple):
@@ -91,6 +78,11 @@ class Detector(State, BaseEstimator, ABC):
         What the preparation decided for each column, such as ``"counter + daily season"``.
     set_aside_ : list of Event
         The training rows that were taken for faults and taught nothing, with their columns.
+        With several runs, ``details["run"]`` says in which.
+    skipped_runs_ : list of int
+        The training runs that were too short to use.
+    expected_band_ : ndarray or None
+        For each column of training, how far a normal reading may lie from :meth:`expected`.
     scaler_ : Scaler
     baseline_ : Detector or None
         A simple detector fitted to the same rows, which a report sets beside this one.
@@ -114,7 +106,7 @@ class Detector(State, BaseEstimator, ABC):
 
     #: Whether ``commands`` are allowed.
     takes_commands: ClassVar[bool] = False
-    #: False for a method that smooths and thresholds its scores itself, in :meth:`new_alarm`.
+    #: False for a method that smooths and thresholds its scores itself, in :meth:`new_alarms`.
     calibrated: ClassVar[bool] = True
     #: The settings that can change after ``fit``. A change to any other needs a new ``fit``.
     live_settings: ClassVar[frozenset[str]] = frozenset({"sensitivity", "device", "progress"})
@@ -126,6 +118,19 @@ class Detector(State, BaseEstimator, ABC):
     sensitivity: float = 1.0
     preparation: bool | dict[Any, str] = True
     checks: bool = True
+
+    # What `fit` learns for every method.
+    n_features_in_: int
+    columns_: list[Any] | None
+    n_commands_: int
+    command_names_: list[Any] | None
+    warmup_: int
+    preparation_: Preparation
+    scaler_: Scaler
+    command_scaler_: Scaler
+    checks_: SensorChecks | None
+    restless_: float | None
+    _fitted_with: dict[str, Any]
 
     def __init__(
         self,
@@ -145,27 +150,20 @@ class Detector(State, BaseEstimator, ABC):
         columns = self.columns_ or range(self.n_features_in_)
         return {name: self.preparation_.describe(i) for i, name in enumerate(columns)}
 
+    @property
+    def expected_band_(self) -> Array | None:
+        return self.checks_.residuals.band if self.checks_ else None
+
     # What users call
 
     def fit(self, X: Any, y: Any = None, *, commands: Any = None) -> Self:
-        """Learn from normal rows. ``y`` is ignored."""
-        table = as_table(X)
-        self.check_size(*table.values.shape)
-        flags = self._commands(commands, table)
+        """Learn from normal rows, or from a list of runs of them. ``y`` is ignored.
+
+        No window spans two runs. A run that is too short to train on is skipped, with a warning.
+        """
         # Training a copy leaves this model as it was if training fails or is interrupted.
         with one_thread():
-            commanded = flags.values.shape[1] > 0
-            cleaned = self._clean(table, commanded)
-            checks = SensorChecks.fit(cleaned, commanded) if self.checks else None
-            learner = clone(self)._learn_from(table, flags, cleaned, checks)
-        simple = find("OutOfLimits" if type(self) is find("Mahalanobis") else "Mahalanobis")()
-        if len(table.values) >= simple.rows_needed():
-            simple.set_params(preparation=self.preparation)
-            learner.baseline_ = simple._learn_from(
-                table, match_commands(None, table), cleaned, checks
-            )
-            simple.checks_ = None  # they would only agree with this model's
-
+            learner = learning.learn(clone(self), X, commands)
         for name in list(vars(self)):
             if name.endswith("_") or isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
@@ -182,16 +180,16 @@ class Detector(State, BaseEstimator, ABC):
         """Return one score per row, shape ``(time,)``. Higher is more anomalous."""
         table, flags = self.check_series(X, commands)
         scores = np.zeros(len(table.values))
-        for rows, scored in Scorer.start(self).run(self, table, flags):
-            scores[rows] = scored.scores
+        for step in Scorer.start(self).run(self, table, flags):
+            scores[step.rows] = step.scored.scores
         return scores
 
     def channel_scores(self, X: Any, *, commands: Any = None) -> Array:
         """Return each channel's part in each row's score, in the shape and order of ``X``."""
         table, flags = self.check_series(X, commands)
         parts, order = np.zeros(table.values.shape), self.callers_order(X)
-        for rows, scored in Scorer.start(self).run(self, table, flags):
-            parts[rows] = scored.channel_scores[:, order]
+        for step in Scorer.start(self).run(self, table, flags):
+            parts[step.rows] = step.scored.channel_scores[:, order]
         return parts
 
     def thresholds(self, X: Any, *, commands: Any = None) -> Array:
@@ -220,31 +218,25 @@ class Detector(State, BaseEstimator, ABC):
         Channels are in the order of ``X``. Each array's first axis is the rows, and is left out
         for a single row. In the warm-up, row 0 stands in for the rows before it.
         """
-        table, flags = self.check_series(X, commands)
-        n_rows, single = len(table.values), not isinstance(row, slice)
-        if not isinstance(row, slice):
-            check_number("row", row, -n_rows, n_rows - 1, whole=True)
-            row = slice(row, row + 1 or None)
-        start, stop, stride = row.indices(n_rows)
-        if stride != 1 or start >= stop:
-            raise ValueError(f"row must be one or more consecutive rows of {n_rows}, not {row}.")
-        rows, expected = self.prepare(table, flags, stop)
-        with one_thread():
-            if stop - start > 1000:
-                self._check_room(self.explain_rows(rows[: start + 1], start), stop - start)
-            seen = self.explain_rows(rows, start)
-        arrays = {}
-        for part in fields(seen):
-            values = getattr(seen, part.name)
-            if part.metadata.get("units"):
-                # A field of three axes holds, for each row, the window that ends with it.
-                length = values.shape[1] if values.ndim == 3 else 1
-                around = sliding_window_view(with_history(expected, start, length - 1), length, 0)
-                values = self.scaler_.restore(values) + around.mT.reshape(values.shape)
-            for axis in part.metadata.get("axes", ()):
-                values = values.take(self.callers_order(X), axis)
-            arrays[part.name] = values[0] if single else values
-        return replace(seen, **arrays)
+        return explaining.explain(self, X, row, commands)
+
+    def expected(self, X: Any, *, commands: Any = None) -> Array | None:
+        """Return what its season, its trend and its partners say that each reading should be.
+
+        The shape, order and units are those of ``X``. It is None without sensor checks.
+        """
+        table, _ = self.check_series(X, commands)
+        if self.checks_ is None:
+            return None
+        guesses, preparation = self.checks_.residuals, deepcopy(self.preparation_)
+        expected, order = np.empty(table.values.shape), self.callers_order(X)
+        for chunk in chunks(len(expected)):
+            departures = preparation.departures(table.values[chunk], table.index, chunk)
+            guessed = guesses.guesses(departures, guesses.offsets(guesses.scaler(departures)))
+            expected[chunk] = (guessed + np.subtract(table.values[chunk], departures, dtype=float))[
+                :, order
+            ]
+        return expected
 
     def stream(self) -> Stream:
         """Start a series whose rows are judged as they arrive."""
@@ -300,22 +292,25 @@ class Detector(State, BaseEstimator, ABC):
         self.typical_score_ = float(np.median(scored.scores))
         self.typical_channel_scores_ = np.median(scored.channel_scores, axis=0)
         smoothed = Smoother(self.smoothing, self.typical_score_)(scored.scores)
-        self.calibration_ = Calibration.of(smoothed, self.smoothing)
-        if self.checks_ is not None:
-            restless = self.checks_.restless
-            self.calibration_ = Calibration.beside_checks(smoothed, self.smoothing, restless)
+        self.calibration_ = (
+            Calibration.of(smoothed, self.smoothing)
+            if self.restless_ is None
+            else Calibration.beside_checks(smoothed, self.smoothing, self.restless_)
+        )
 
-    def new_alarm(self) -> AlarmRule:
-        """Return the rule that judges a new series' scores."""
-        return ScoreAlarm(DriftingLevel(self.calibration_, self.sensitivity, adapts=self.checks))
+    def new_alarms(self) -> Alarms:
+        """Return what judges a new series: a rule for its scores, and any sensor checks."""
+        level = DriftingLevel(self.calibration_, self.sensitivity, adapts=self.checks)
+        checks = self.checks_ and self.checks_.start(self.sensitivity)
+        return Alarms(ScoreAlarm(level), checks, JOIN * self.checks)
 
-    def new_checks(self) -> SensorChecks | None:
-        """Return the sensor checks for a new series, if the model has any."""
-        return self.checks_ and deepcopy(self.checks_).start(self.sensitivity)
+    def diagnose(self, event: Event, evidence: Array) -> dict[str, Any]:
+        """Return more ``details`` for an event, from the ``Scored.evidence`` of its first rows."""
+        return {}
 
-    def new_events(self) -> Alarms:
-        """Return what joins a new series' alarms, of the score and of the checks, into events."""
-        return Alarms(self.new_alarm(), self.new_checks(), JOIN * self.checks)
+    def asked_treatments(self, columns: Sequence[Any], commanded: bool) -> Asked:
+        """Return the treatments, by channel, that the preparation is not free to choose."""
+        return asked_treatments(self.preparation, columns)
 
     def explain_rows(self, rows: Array, start: int) -> Evidence:
         """Explain ``rows[start:]``; ``rows`` are scaled, and begin with the series."""
@@ -328,7 +323,7 @@ class Detector(State, BaseEstimator, ABC):
 
     # The first steps of the road, which streams and methods share
 
-    def check_size(self, n_rows: int, n_channels: int) -> None:
+    def check_size(self, n_rows: int, n_channels: int, what: str = "X") -> None:
         """Refuse bad settings, or a training table of this shape, before any work is done."""
         if n_channels == 0:
             raise ValueError(
@@ -339,7 +334,7 @@ class Detector(State, BaseEstimator, ABC):
             turned = n_channels >= needed or n_rows == 1
             hint = " A row is one sample in time: is X transposed?" if turned else ""
             name = type(self).__name__
-            raise ValueError(f"X has {n_rows} rows, but {name} needs {needed} to train.{hint}")
+            raise ValueError(f"{what} has {n_rows} rows, but {name} needs {needed} to train.{hint}")
 
     def check_fitted(self) -> None:
         """Refuse a model that is not fitted, or whose settings no longer go with its fit."""
@@ -367,7 +362,7 @@ class Detector(State, BaseEstimator, ABC):
                 "X needs times in its index, as in training: a channel has both a trend and a "
                 "season, so its readings cannot tell where in the season they are."
             )
-        flags = self._commands(commands, table)
+        flags = self.check_commands(commands, table)
         return table, match_columns(flags, self.command_names_, self.n_commands_, "commands")
 
     def check_series(self, X: Any, commands: Any = None) -> tuple[Table, Table]:
@@ -401,76 +396,14 @@ class Detector(State, BaseEstimator, ABC):
         position = {name: column for column, name in enumerate(self.columns_)}
         return [position[name] for name in X.columns]
 
-    def _commands(self, commands: Any, table: Table) -> Table:
+    def check_commands(self, commands: Any, table: Table) -> Table:
+        """Check the commands that go with a table."""
         if commands is not None and not self.takes_commands:
             raise ValueError(f"{type(self).__name__} takes no commands; make them columns of X.")
         return match_commands(commands, table)
-
-    def _asked_treatments(self, columns: Sequence[Any], commanded: bool) -> Asked:
-        return asked_treatments(self.preparation, columns)
-
-    def _clean(self, table: Table, commanded: bool) -> Cleaned:
-        columns = table.names or range(table.values.shape[1])
-        asked = self._asked_treatments(columns, commanded)
-        cleaned = Cleaned.of(table.values, table.index, asked, commanded)
-        for i, words in asked.items():
-            if "season" in words and "season" not in cleaned.preparation.describe(i):
-                raise ValueError(
-                    f"Column {columns[i]!r} cannot have a season: that takes two days, weeks or "
-                    "years of training rows, with four or more rows in each."
-                )
-        return cleaned
-
-    def _learn_from(
-        self, table: Table, flags: Table, cleaned: Cleaned, checks: SensorChecks | None
-    ) -> Self:
-        """Learn the scales, the method, and the level of its score."""
-        self._fitted_with = self.get_params(deep=False)
-        self.n_features_in_, self.columns_ = table.values.shape[1], table.names
-        self.n_commands_, self.command_names_ = flags.values.shape[1], flags.names
-        self.preparation_, self.interval_ = cleaned.preparation, cleaned.preparation.interval
-        names = table.names or range(self.n_features_in_)
-        self.set_aside_ = []
-        for event in cleaned.set_aside:
-            edges = [event.start, event.stop - 1]
-            times: Any = table.index[edges] if table.index is not None and self.interval_ else []
-            causes = [names[i] for i in event.causes]
-            self.set_aside_.append(Event(event.start, event.stop, None, causes, *times))
-        self.warmup_ = 0
-        self.baseline_: Detector | None = None
-        self.checks_ = checks
-        self.scaler_ = self.make_scaler(cleaned.departures)
-        if self.takes_commands:
-            # A command that never changed in training has taught nothing, so it is held at 0.
-            self.command_scaler_ = replace(Scaler.min_max(flags.values), flat_step=0.0)
-        rows = self.scale(cleaned.departures, flags.values)
-        long = [event for event in cleaned.set_aside if event.stop - event.start > BRIEF]
-        usable, least = event_rows(long, len(rows)) == 0, max(self.rows_needed(), SHORTEST_SECTION)
-        data = Training(rows, hold_out(rows[:, : self.n_features_in_], usable, least), usable)
-        with one_thread():
-            scored = self.learn(data)
-            if self.calibrated:
-                self.calibrate(scored if isinstance(scored, Scored) else self._score_held_out(data))
-        return self
-
-    def _score_held_out(self, data: Training) -> Scored:
-        parts = []
-        for rows in data.held_out_stretches(self.warmup_):
-            memory = self.new_memory()
-            for chunk in chunks(len(rows) - self.warmup_):
-                next_rows = rows[chunk.start : chunk.stop + self.warmup_]
-                parts.append(checked_scores(self, next_rows, memory))
-        if not parts:
-            raise ValueError(f"X has {len(data.rows)} rows, too few for {self.warmup_} of warm-up.")
-        return Scored.join(parts)
 
     def _check_all_settings(self, n_channels: int) -> None:
         check_number("smoothing", self.smoothing, 1)
         check_number("sensitivity", self.sensitivity, 0.01, 100)
         check_choice("checks", self.checks, True, False)
         self.check_settings(n_channels)
-
-    def _check_room(self, one_row: Evidence, n_rows: int) -> None:
-        most = LARGEST_EXPLANATION // sum(part.nbytes for part in vars(one_row).values())
-        if n_rows > most:
-            raise ValueError(f"{n_rows:,} rows are too many to explain; take {most:,} at a time.")

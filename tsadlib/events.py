@@ -25,7 +25,10 @@ class Event(State):
     start_time, end_time
         A DataFrame's index at the event's first and last row; None for an array.
     details : dict
-        What one method or data set adds.
+        From a detector: ``"summary"``, one plain sentence, with numbers from the event's first
+        1,000 rows; ``"kind"``, what chiefly raised it, and ``"raised_by"``, all that did;
+        ``"shares"``, each cause's share of the blame; the ``"partner"`` in a broken relation;
+        ``"new_level_accepted"`` if it ended without a repair; and what one method adds.
 
     Examples
     --------

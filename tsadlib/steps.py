@@ -1,14 +1,15 @@
 """What passes between the steps of a row's road: training rows, scores and explanations."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsadlib.catalogue import State
-from tsadlib.events import Event, runs
+from tsadlib.events import runs
 from tsadlib.inputs import Array
 
 
@@ -25,6 +26,8 @@ class Training:
         fifth of the rows, in up to ten stretches.
     usable : ndarray of shape (T,)
         False where an earlier fault was set aside. Those rows serve only as history.
+    starts : sequence of int
+        The first row of each run. The methods below never reach from one run into another.
 
     Examples
     --------
@@ -36,6 +39,12 @@ class Training:
     rows: Array
     held_out: NDArray[np.bool_]
     usable: NDArray[np.bool_] | bool = True
+    starts: Sequence[int] = (0,)
+
+    @property
+    def runs(self) -> list[slice]:
+        """The rows of each run."""
+        return [slice(*edges) for edges in pairwise([*self.starts, len(self.rows)])]
 
     @property
     def fitting(self) -> Array:
@@ -47,14 +56,19 @@ class Training:
 
         Each has ``before`` rows to look back on, and is followed by ``after`` more of its kind.
         """
-        stretches = runs((self.held_out == held_out) & self.usable)
-        return np.concatenate([np.arange(max(a, before), b - after) for a, b in stretches])
+        ranges = [np.arange(a, b - after) for a, b in self._stretches(before, held_out)]
+        return np.concatenate([np.arange(0), *ranges])
 
     def held_out_stretches(self, before: int) -> Iterator[Array]:
         """Yield each stretch of held-out rows, with the ``before`` rows that precede it."""
-        for start, stop in runs(self.held_out & self.usable):
-            if stop > before:
-                yield self.rows[max(start - before, 0) : stop]
+        return (self.rows[a - before : b] for a, b in self._stretches(before, held_out=True))
+
+    def _stretches(self, before: int, held_out: bool) -> Iterator[tuple[int, int]]:
+        chosen = (self.held_out == held_out) & self.usable
+        for run in self.runs:
+            for start, stop in runs(chosen[run]):
+                if stop > before:
+                    yield run.start + max(start, before), run.start + stop
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +136,59 @@ def per_channel(*axes: int, units: bool = False) -> dict[str, Any]:
     return {"axes": axes, "units": units}
 
 
+@dataclass(eq=False)
+class Alarm(State):
+    """Rows in which the score, or a check on one channel, was too high. Events are made of these.
+
+    Attributes
+    ----------
+    channel : int
+        The one that was checked, or that the score blamed at first.
+    start, stop, severity
+        As in :class:`tsadlib.Event`.
+    accepted : bool
+        Whether it ended because its change had lasted, and not by a repair.
+    shares : dict
+        Each channel's share of the blame, largest first, if ``channel`` has not all of it.
+    kind : str
+        ``"score"``, or the check's name.
+    sudden : bool
+        Whether the channel jumped in the alarm's first row.
+    lingered : int
+        How many of its last rows were high only through a running mean.
+    notes : dict
+        What its rule adds up while it is on.
+
+    Examples
+    --------
+    >>> Alarm(channel=2, start=100, stop=230, kind="shift", lingered=30).end
+    200
+    """
+
+    channel: int
+    start: int
+    stop: int
+    severity: float = 0.0
+    accepted: bool = False
+    shares: dict[int, float] = field(default_factory=dict)
+    kind: str = "score"
+    sudden: bool = False
+    lingered: int = 0
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def end(self) -> int:
+        """The row at which its fault is taken to stop."""
+        return self.stop - self.lingered
+
+    @property
+    def by_check(self) -> bool:
+        """Whether a sensor check raised it."""
+        return self.kind != "score"
+
+
 class AlarmRule(Protocol):
-    """Turns scores into events. It is given the rows after the warm-up and counts them from 0."""
+    """Turns scores into alarms. It is given the rows after the warm-up and counts them from 0."""
 
     def update(self, scored: Scored) -> Array:
         """Take the next rows, one or more; return the alarm levels of the rows now decided."""
@@ -131,14 +196,14 @@ class AlarmRule(Protocol):
     def accept(self, channels: list[int]) -> None:
         """Hear which channels have a lasting change that is accepted, from the next row on."""
 
-    def take(self) -> list[Event]:
-        """Hand over the events that are over."""
+    def take(self) -> list[Alarm]:
+        """Hand over the alarms that are over."""
 
-    def unfinished(self) -> list[Event]:
-        """Return the events that have begun, and are not over."""
+    def unfinished(self) -> list[Alarm]:
+        """Return the alarms that have begun, and are not over."""
 
     def close(self) -> Array:
-        """End the series: finish any open event and return the remaining levels."""
+        """End the series: finish any open alarm and return the remaining levels."""
 
 
 @dataclass(eq=False)

@@ -7,14 +7,17 @@ from bisect import insort
 from collections.abc import Iterator
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
+from datetime import datetime
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsadlib import saving
-from tsadlib.alarms.checks import LONG, SensorChecks
+from tsadlib.alarms.checks import LONG
 from tsadlib.alarms.joining import Alarms
+from tsadlib.alarms.journal import Journal
+from tsadlib.alarms.summary import describe
 from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array, Table, as_rows, match_columns
@@ -22,6 +25,16 @@ from tsadlib.preparation.treatments import Preparation
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Context, Scored, chunks
 from tsadlib.threads import one_thread
+
+
+class Step(NamedTuple):
+    """One chunk of a table on its way down the road."""
+
+    chunk: slice
+    readings: Array  # with counters as rates
+    departures: Array
+    rows: slice  # those of the chunk that are past the warm-up
+    scored: Scored
 
 
 @dataclass(eq=False)
@@ -43,22 +56,19 @@ class Scorer(State):
             deepcopy(model.preparation_), Context(model.warmup_), model.new_memory(), smoothers
         )
 
-    def run(
-        self, model: Any, table: Table, flags: Table, checks: SensorChecks | None = None
-    ) -> Iterator[tuple[slice, Scored]]:
-        """Yield the table's rows that are past the warm-up, a chunk at a time, and their scores."""
+    def run(self, model: Any, table: Table, flags: Table) -> Iterator[Step]:
+        """Prepare and score a table, a chunk at a time."""
         for chunk in chunks(len(table.values)):
-            readings, too_early = table.values[chunk], max(model.warmup_ - self.n_rows, 0)
+            values, too_early = table.values[chunk], max(model.warmup_ - self.n_rows, 0)
+            scored = Scored(np.empty(0), np.empty((0, values.shape[1])))
             with one_thread():
-                departures = self.preparation.departures(readings, table.index, chunk)
-                if checks is not None:
-                    checks.update(departures, readings, too_early)
+                readings, departures = self.preparation.advance(values, table.index, chunk)
                 rows = self.context(model.scale(departures, flags.values[chunk]))
-                self.n_rows += len(readings)
-                if too_early >= len(readings):
-                    continue
-                scored = checked_scores(model, rows[too_early:], self.memory)
-            yield slice(chunk.start + too_early, chunk.stop), self._smooth(scored)
+                self.n_rows += len(values)
+                if too_early < len(values):
+                    scored = self._smooth(checked_scores(model, rows[too_early:], self.memory))
+            judged = slice(chunk.stop - len(scored.scores), chunk.stop)
+            yield Step(chunk, readings, departures, judged, scored)
 
     def _smooth(self, scored: Scored) -> Scored:
         if not self.smoothers:
@@ -118,13 +128,13 @@ class Stream(State):
     alarms: Alarms = field(init=False)
     events: list[Event] = field(init=False, default_factory=list)
     names: list[Any] | None = field(init=False, default=None)
-    times: dict[int, Any] = field(init=False, default_factory=dict)  # of rows that events may need
+    journal: Journal = field(init=False, default_factory=Journal)
     closed: bool = field(init=False, default=False)
 
     def __post_init__(self) -> None:
         self.model = model = copy(self.model)  # so that a refit does not disturb the stream
         self.scorer = Scorer.start(model)
-        self.alarms = model.new_events()
+        self.alarms = model.new_alarms()
 
     @property
     def n_rows(self) -> int:
@@ -163,35 +173,53 @@ class Stream(State):
     def advance(self, table: Table, flags: Table, last: bool = False) -> tuple[Array, Array]:
         """Take checked rows down the road; return their scores, and the levels now decided."""
         self.names = table.names or self.names
-        scores, levels, over = np.zeros(len(table.values)), [np.empty(0)], []
-        for rows, scored in self.scorer.run(self.model, table, flags, self.alarms.checks):
-            scores[rows] = scored.scores
-            levels.append(self.alarms.update(scored))
-            over += self.alarms.take(last=False)
+        scores, levels = np.zeros(len(table.values)), [np.empty(0)]
+        for step in self.scorer.run(self.model, table, flags):
+            scores[step.rows] = step.scored.scores
+            levels.append(self._judge(step, table))
+            self._take_events(table.index, step.chunk.stop)
         if last:
             self.closed = True
             levels.append(self.alarms.rule.close())
-            over += self.alarms.take(last=True)
-        if table.index is not None or self.times:
-            self._keep_times(table, over + self.alarms.unfinished())
-        for event in over:
-            insort(self.events, self._tell(event), key=lambda event: event.start)
+            self._take_events(table.index, len(table.values))
         return scores, np.concatenate(levels)
 
-    def _keep_times(self, table: Table, events: list[Event]) -> None:
-        """Remember the times of the rows at which an event starts or ends, or still may."""
-        first, warmup = self.n_rows - len(table.values), self.model.warmup_
-        edges = [warmup + row for event in events for row in (event.start, event.stop - 1)]
-        known, self.times = self.times, {}
-        for row in (*edges, *range(warmup + self.alarms.n_decided - LONG - 1, self.n_rows)):
-            if row in known:
-                self.times[row] = known[row]
-            elif row >= first and table.index is not None:
-                self.times[row] = table.index[row - first]
+    def _judge(self, step: Step, table: Table) -> Array:
+        early, alarms = step.rows.start - step.chunk.start, self.alarms
+        seen = {"readings": step.readings[early:]}
+        if alarms.checks:
+            with one_thread():
+                residuals = alarms.checks.update(step.departures, table.values[step.chunk], early)
+            seen |= {"departures": step.departures[early:], "residuals": residuals}
+        if step.scored.evidence is not None:
+            seen["evidence"] = step.scored.evidence
+        self.journal.add(range(alarms.n_rows, alarms.n_rows + len(step.scored.scores)), seen)
+        return alarms.update(step.scored)
+
+    def _take_events(self, index: Any, n_read: int) -> None:
+        """Tell the events that are final, and forget what no other can need."""
+        over, alarms = self.alarms.take(self.closed), self.alarms.unfinished()
+        # An alarm that is yet to come may start, or end, in these.
+        latest = range(self.alarms.n_decided - LONG - 1, self.alarms.n_rows)
+        if index is not None or self.journal.times:
+            edges = [(e.start, e.stop - 1) for e in over] + [(a.start, a.end - 1) for a in alarms]
+            rows = [*(row for pair in edges for row in pair), *latest]
+            self.journal.keep_times(rows, index, self.n_rows - self.model.warmup_ - n_read)
+        for event in over:
+            insort(self.events, self._tell(event), key=lambda event: event.start)
+        self.journal.keep(alarms, latest)
 
     def _tell(self, event: Event) -> Event:
-        """Restate an event in the caller's rows, times and column names."""
-        start, stop = event.start + self.model.warmup_, event.stop + self.model.warmup_
-        causes = event.causes if self.names is None else [self.names[i] for i in event.causes]
-        times = self.times.get(start), self.times.get(stop - 1)
-        return Event(start, stop, event.severity, causes, *times, event.details)
+        """Describe an event, in the caller's rows, times and column names."""
+        model, journal, names = self.model, self.journal, self.names
+        first, last = journal.times.get(event.start), journal.times.get(event.stop - 1)
+        interval, n_rows = model.interval_, event.stop - event.start
+        if isinstance(first, datetime) and isinstance(last, datetime) and n_rows > 1:
+            interval = (last - first).total_seconds() / (n_rows - 1)  # with any gaps
+        details = describe(event, journal.read(event.start, event.stop), model, names, interval)
+        if "evidence" in journal.arrays:  # up to the row at which a stream would know of its end
+            evidence = journal.read(event.start, event.stop + self.alarms.join)["evidence"]
+            details |= model.diagnose(event, evidence)
+        causes = event.causes if names is None else [names[i] for i in event.causes]
+        start, stop = event.start + model.warmup_, event.stop + model.warmup_
+        return Event(start, stop, event.severity, causes, first, last, event.details | details)

@@ -42,7 +42,9 @@ def test_the_samples_the_loss_and_its_gradient(plain, monkeypatch):
     ours, theirs = Forecaster(5, 8, 2, 0.3, 10), plain.Forecaster(5, 8, 10)
     theirs.load_state_dict(ours.state_dict())
     rows, schedule = plain.TRAIN[:90], Schedule(1, 64, 0.001)
-    loss, *ends = forecasting.train_forecaster(ours, rows.numpy(), 20, 20, schedule, bar=False)
+    loss, *ends = forecasting.train_forecaster(
+        ours, rows.numpy(), [slice(0, len(rows))], 20, 20, schedule, bar=False
+    )
     windows, targets = plain.cut(rows, 20, 10)
     assert sorted(torch.cat(ends).tolist()) == [*range(19, 19 + len(windows))]
 

@@ -1,6 +1,7 @@
 """Sensor checks: each channel is watched by itself, for what a score over all of them hides."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -8,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsadlib.alarms.calibration import Calibration, room_for
-from tsadlib.alarms.levels import RELEASE, Alarm, DriftingLevel
+from tsadlib.alarms.levels import RELEASE, DriftingLevel
 from tsadlib.catalogue import State
-from tsadlib.events import Event
 from tsadlib.inputs import Array
 from tsadlib.preparation.cleaning import BRIEF, Cleaned
 from tsadlib.preparation.residuals import Residuals
 from tsadlib.smoothing import Smoother
-from tsadlib.steps import Context
+from tsadlib.steps import Alarm, Context
 
 SHORT, LONG, SLOW = 10, 30, 300  # rows in a running mean
 OFFSET, SURPRISE = 0, 1
@@ -74,23 +74,13 @@ def measure(residuals: Array, repeated: Array, cap: Array) -> list[Array]:
     ]
 
 
-def restlessness(burstiness: Array) -> float:
-    """Count the bursty channels, times their share. Each is one more chance of a false alarm.
-
-    >>> restlessness(np.array([1.0] * 9 + [5.0] * 3)), restlessness(np.full(30, 5.0))
-    (1.0, 30.0)
-    """
-    bursty = ((burstiness - 1.2) / 0.5).clip(0, 1)
-    return max(float(bursty.sum() * bursty.mean()), 1.0)
-
-
 def _calm_history(n_channels: int) -> Array:
     return np.zeros((3, LONG, n_channels)) + np.array([0.0, 0.0, 1.0])[:, None, None]
 
 
 @dataclass(eq=False)
 class SensorChecks(State):
-    """What the checks learned. Each series advances a copy of its own, which ``start`` readies."""
+    """What the checks learned. Each series advances a copy of its own, which ``start`` makes."""
 
     residuals: Residuals
     calibration: Calibration
@@ -104,23 +94,22 @@ class SensorChecks(State):
     fraying: Smoother = field(default_factory=lambda: Smoother(SLOW, None))  # their size around it
 
     @classmethod
-    def fit(cls, cleaned: Cleaned, commanded: bool = False) -> Self:
+    def fit(cls, cleaned: Cleaned) -> Self:
         """Set each check's level on each channel, from the training rows' out-of-fold residuals.
 
-        A command may explain any change but a frozen reading. So in a ``commanded`` plant, the
+        A command may explain any change but a frozen reading. So in a plant with commands, the
         other checks watch only channels whose surprises in training were plain noise, and never a
         lone channel, which the commands must be for.
         """
         residuals, unseen = cleaned.guesses
         readings, kept = cleaned.values, cleaned.kept
         normal, (n_rows, n_channels) = unseen[:2, kept], readings[kept].shape
-        q90, q999, top = np.quantile(np.abs(normal), [0.9, 0.999, 1], axis=1)
-        cap, burstiness = np.maximum(8, 4 * top), q999 / q90.clip(1e-9) / 2  # 1 for a bell curve
+        cap = np.maximum(8, 4 * np.abs(normal).max(axis=1))
+        burstiness, restless = cleaned.burstiness, cleaned.restless
         # Sway is what is left of a residual after averaging: 0.2 of noise, and all of a slow swell.
         swayed = [running_mean(part.clip(-4, 4), LONG) for part in normal if n_rows > 2 * LONG]
-        sway = np.sqrt(np.mean(np.square(swayed), axis=1)).clip(0, 1.2) if swayed else 0.2 + 0 * top
+        sway = np.sqrt(np.mean(np.square(swayed), axis=1)).clip(0, 1.2) if swayed else 0.2 + 0 * cap
         noisy = (np.abs(burstiness[SURPRISE] - 1) < 0.25) & (sway[SURPRISE] < 0.5)
-        restless = restlessness(burstiness.min(axis=0))
 
         joined = np.concatenate([_calm_history(n_channels), unseen], axis=1)
         levels = []
@@ -143,21 +132,21 @@ class SensorChecks(State):
                 typical, room = 0 * gap, 1 + 0 * gap
             elif view == SURPRISE and restless > RESTLESS:
                 gap = np.full(n_channels, NEVER)
-            elif commanded:
+            elif cleaned.commanded:
                 gap = np.where(noisy & (n_channels > 1), gap, NEVER)
             levels.append((typical, gap * restless**power, room))
         return cls(residuals, Calibration(*np.swapaxes(levels, 0, 1)), cap, restless)
 
-    def start(self, sensitivity: float) -> Self:
-        """Begin a series."""
+    def start(self, sensitivity: float, margin: Array | float = 0.0) -> Self:
+        """Begin a series. Each level is raised by ``margin``, a share of itself."""
         # These levels lie close above plain noise: half their gap would flag nearly every row.
-        gentler = min(sensitivity, sensitivity**0.35)
+        gentler, start = min(sensitivity, sensitivity**0.35), self.calibration
         hold = (RELEASE - (RELEASE - HOLD) / self.restless) * max(gentler, 1)
-        self.level = DriftingLevel(self.calibration, gentler, hold=min(hold, 1))
-        return self
+        raised = replace(start, gap=start.gap + margin * np.abs(start.typical + start.gap))
+        return replace(deepcopy(self), level=DriftingLevel(raised, gentler, hold=min(hold, 1)))
 
-    def update(self, departures: Array, readings: Array, too_early: int) -> None:
-        """Check the next rows, of which the first ``too_early`` only serve as history."""
+    def update(self, departures: Array, readings: Array, too_early: int) -> Array:
+        """Check the next rows after the first ``too_early``. Return their first two residuals."""
         assert self.level is not None
         history = _calm_history(readings.shape[1]) if self.history is None else self.history
         joined = np.concatenate([history, self.residuals(departures)], axis=1)
@@ -171,6 +160,7 @@ class SensorChecks(State):
             self.level.update(
                 np.stack(values, axis=1)[too_early:], _note, partial(self._doubt, frayed)
             )
+        return joined[:2, LONG + too_early :].swapaxes(0, 1)
 
     def take_changes(self) -> list[tuple[int, list[int]]]:
         """Hand over the rows at which a change came or went, and all that then stand."""
@@ -178,14 +168,14 @@ class SensorChecks(State):
         changes, self.level.changes = self.level.changes, []
         return changes
 
-    def take(self, last: bool) -> list[Event]:
-        """Hand over the events that are over."""
+    def take(self, last: bool) -> list[Alarm]:
+        """Hand over the alarms that are over."""
         assert self.level is not None
         over, self.level.over = self.level.close() if last else self.level.over, []
         return [self._describe(alarm) for alarm in over]
 
-    def unfinished(self) -> list[Event]:
-        """Return each channel's open event as it stands."""
+    def unfinished(self) -> list[Alarm]:
+        """Return each channel's open alarm as it stands."""
         assert self.level is not None
         return [self._describe(alarm) for alarm in self.level.open.values()]
 
@@ -200,7 +190,7 @@ class SensorChecks(State):
     def _partners(self, i: int) -> list[int]:
         return [j for j in np.flatnonzero(self.residuals.offsets.weights[:, i]).tolist() if j != i]
 
-    def _describe(self, alarm: Alarm) -> Event:
+    def _describe(self, alarm: Alarm) -> Alarm:
         """Name an alarm by the first check that was up for half as many of its rows as any."""
         stop = max(
             alarm.notes.get("last odd", alarm.start + 1), alarm.stop - LONG * (not alarm.accepted)
@@ -210,16 +200,13 @@ class SensorChecks(State):
         kind = KINDS[int(np.argmax(rows >= rows.max() / 2))]
         if stop - alarm.start <= BRIEF and up[-2:].any():
             kind = "spike"
-        elif kind == "relation" and not self._partners(alarm.channel):
-            kind = "variance"  # it has no partners, and only swings further than it did
-        details = {"kind": kind, "sudden": alarm.notes["sudden"], "held": alarm.stop}
-        details["new_level_accepted"] = alarm.accepted
-        return Event(alarm.start, stop, alarm.severity, [alarm.channel], details=details)
+        return replace(alarm, kind=kind, lingered=alarm.stop - stop, notes={})
 
 
 def _note(alarm: Alarm, rows: NDArray[np.intp], gaps: Array) -> None:
     notes = alarm.notes
-    notes.setdefault("sudden", bool(gaps[0, -1] > HOLD))
+    if not notes:
+        alarm.sudden = bool(gaps[0, -1] > HOLD)
     # A mean lingers after its fault, so only rows that are odd by themselves are sure to be in it.
     odd = np.flatnonzero(gaps[:, ~LINGERS].max(axis=1) > ODD)
     if len(odd):

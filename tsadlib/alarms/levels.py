@@ -1,7 +1,7 @@
 """Alarm levels that learn what is usual, and the alarms that they raise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsadlib.alarms.calibration import Calibration
 from tsadlib.catalogue import State
-from tsadlib.events import Event
 from tsadlib.inputs import Array
-from tsadlib.steps import Scored
+from tsadlib.steps import Alarm, Scored
 
 BLOCK = 50  # rows between two reviews of a level
 TOGETHER = 30  # rows: alarms that start this close have one cause
@@ -20,18 +19,6 @@ JOIN = 50  # quiet rows that end an alarm
 RELEASE = 0.85  # of the gap: above this, an alarm that is on stays on
 MARGIN, FADE = 1.05, 0.99  # a level stays this far above the record, which fades so each block
 PATIENCE = 1000  # rows in alarm before a change may be accepted
-
-
-@dataclass(eq=False)
-class Alarm(State):
-    """Rows in which one channel, or the score, was too high."""
-
-    channel: int
-    start: int
-    stop: int
-    severity: float = 0.0
-    accepted: bool = False
-    notes: dict[str, Any] = field(default_factory=dict)
 
 
 # Takes an alarm, its new rows in the chunk, and their heights in gaps: (rows, checks).
@@ -194,7 +181,7 @@ class DriftingLevel(State):
 
 @dataclass(eq=False)
 class ScoreAlarm(State):
-    """Makes events of a method's scores. Causes are ranked by the channel scores in the alarm."""
+    """Makes alarms of a method's scores. Causes are ranked by the channel scores in the alarm."""
 
     level: DriftingLevel
     excused: list[int] = field(default_factory=list, kw_only=True)
@@ -218,12 +205,13 @@ class ScoreAlarm(State):
         for name, blame in (("blame", parts), ("early blame", parts[age <= TOGETHER])):
             alarm.notes[name] = alarm.notes.get(name, 0) + blame.sum(axis=0)
 
-    def describe(self, alarm: Alarm) -> Event:
-        """Return an alarm as an event."""
-        causes = np.argsort(-alarm.notes["blame"], kind="stable").tolist()
-        details = {"suspect": int(np.argmax(alarm.notes["early blame"]))}
-        details |= {"new_level_accepted": True} if alarm.accepted else {}
-        return Event(alarm.start, alarm.stop, alarm.severity, causes, details=details)
+    def describe(self, alarm: Alarm) -> Alarm:
+        """Name an alarm's causes. Squares leave little to the many channels that are just noisy."""
+        blame, suspect = alarm.notes["blame"], int(np.argmax(alarm.notes["early blame"]))
+        squares = np.square(blame.clip(0) / (blame.max() or 1))
+        order = np.argsort(-blame, kind="stable")
+        shares = zip(order.tolist(), (squares[order] / (squares.sum() or 1)).tolist(), strict=True)
+        return replace(alarm, channel=suspect, shares=dict(shares), notes={})
 
     def accept(self, channels: list[int]) -> None:
         """Get used to the last scores if a channel is new here, and start no alarm for these."""
@@ -231,13 +219,13 @@ class ScoreAlarm(State):
             self.level.accept()
         self.excused = channels
 
-    def take(self) -> list[Event]:
-        """Hand over the events that are over."""
+    def take(self) -> list[Alarm]:
+        """Hand over the alarms that are over."""
         over, self.level.over = self.level.over, []
         return [self.describe(alarm) for alarm in over]
 
-    def unfinished(self) -> list[Event]:
-        """Return the open event as it stands, if there is one."""
+    def unfinished(self) -> list[Alarm]:
+        """Return the open alarm as it stands, if there is one."""
         return [self.describe(alarm) for alarm in self.level.open.values()]
 
     def close(self) -> Array:

@@ -14,11 +14,13 @@ from torch import Tensor
 from tsadlib import mscred
 from tsadlib.alarms import Calibration, DriftingLevel
 from tsadlib.alarms.calibration import HELD_OUT_SHARE
+from tsadlib.alarms.joining import Alarms
 from tsadlib.alarms.levels import ScoreAlarm
 from tsadlib.catalogue import State
 from tsadlib.detector import Detector
+from tsadlib.events import Event
 from tsadlib.inputs import Array
-from tsadlib.mscred.alarm import Diagnosis
+from tsadlib.mscred.alarm import diagnose
 from tsadlib.mscred.scoring import Rebuilder, Timing
 from tsadlib.mscred.sharing import SharingEncoderDecoder
 from tsadlib.preparation.scaling import Scaler
@@ -349,10 +351,17 @@ class MSCRED(Detector):
         blame, evidence = held[:, : self.n_features_in_], held[:, self.n_features_in_ :]
         return Scored(blame.sum(axis=1), blame, evidence)
 
-    def new_alarm(self) -> ScoreAlarm:
+    def new_alarms(self) -> Alarms:
+        return replace(super().new_alarms(), rule=ScoreAlarm(self._level()))
+
+    def diagnose(self, event: Event, evidence: Array) -> dict[str, Any]:
+        echo = self.warmup_ * ("score" in event.details["raised_by"])
+        return diagnose(evidence, event.stop - event.start, self.windows, echo)
+
+    def _level(self) -> DriftingLevel:
         if self.fixed_level_ is not None:
             fixed = Calibration(0.0, self.fixed_level_)
-            return ScoreAlarm(DriftingLevel(fixed, self.sensitivity, adapts=False))
+            return DriftingLevel(fixed, self.sensitivity, adapts=False)
         # A normal swell is squared in every cell, and held-out rows seldom hold the largest. So the
         # gap is at least the row and column of one channel: all at theta or, where the checks see
         # to faint faults, plainly broken. A plain count could never pass that, and gets a quarter.
@@ -361,12 +370,7 @@ class MSCRED(Detector):
         cells = (2 * n_varying - 1) * self.scored_scales * (soft if self.soft_count else 0.25)
         gap = self.calibration_.gap * (WIDER if self.checks else 1)
         calibration = replace(self.calibration_, gap=max(gap, float(cells)))
-        return ScoreAlarm(DriftingLevel(calibration, self.sensitivity, self.checks))
-
-    def new_events(self) -> Diagnosis:
-        plain = super().new_events()
-        parts = plain.rule, plain.checks, plain.join
-        return Diagnosis(*parts, windows=self.windows, echo=self.warmup_)
+        return DriftingLevel(calibration, self.sensitivity, self.checks)
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         asked = np.arange(start, len(rows))

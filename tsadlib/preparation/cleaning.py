@@ -1,9 +1,9 @@
 """Finding the wild cells and earlier faults in training rows, so that they teach nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +62,16 @@ def _comes_back(values: Array, rows: np.ndarray) -> bool:
     return bool(abs(values[rows[-1] + 3] - before) < np.abs(values[rows] - before).max() / 2)
 
 
+def restlessness(burstiness: Array) -> float:
+    """Count the bursty channels, times their share. Each is one more chance of a false alarm.
+
+    >>> restlessness(np.array([1.0] * 9 + [5.0] * 3)), restlessness(np.full(30, 5.0))
+    (1.0, 30.0)
+    """
+    bursty = ((burstiness - 1.2) / 0.5).clip(0, 1)
+    return max(float(bursty.sum() * bursty.mean()), 1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Cleaned:
     """Training rows with their faults bridged by straight lines, and all that they taught."""
@@ -69,6 +79,8 @@ class Cleaned:
     values: Array
     kept: Mask
     set_aside: list[Event]
+    commanded: bool
+    starts: Sequence[int]  # of the runs
     preparation: Preparation
     departures: Array
 
@@ -77,21 +89,38 @@ class Cleaned:
         """The linear guesses that these rows teach, and the rows' own residuals, out of fold."""
         return Residuals.fit(self.departures, self.kept)
 
+    @cached_property
+    def burstiness(self) -> Array:
+        """How heavy the tails of the offsets and surprises are, ``(2, D)``: 1 for a bell curve."""
+        q90, q999 = np.quantile(np.abs(self.guesses[1][:2, self.kept]), [0.9, 0.999], axis=1)
+        return q999 / q90.clip(1e-9) / 2
+
+    @property
+    def restless(self) -> float:
+        """1 for a calm plant, and up to its number of channels."""
+        return restlessness(self.burstiness.min(axis=0))
+
     @classmethod
-    def of(cls, values: Array, index: Any, asked: Asked, commanded: bool = False) -> Self:
+    def of(
+        cls, values: Array, index: Any, asked: Asked, commanded: bool, starts: Sequence[int]
+    ) -> "Cleaned":
         """Prepare the rows, look for faults in what is left, mend them, and start again.
 
         A wild cell hides all else in its channel, so it takes several rounds. A channel that is
         asked to be ``"plain"`` is not mended. If the plant is ``commanded``, only wild cells are.
         """
+
+        def prepared(values: Array, kept: Mask, set_aside: list[Event]) -> "Cleaned":
+            learned = Preparation.fit(values, index, asked, starts)
+            return cls(values, kept, set_aside, commanded, starts, *learned)
+
         channels = [i for i in range(values.shape[1]) if asked.get(i) != ["plain"]]
         kept = np.ones(len(values), dtype=bool)
-        cleaned = cls(values, kept, [], *Preparation.fit(values, index, asked))
+        for start in starts[1:]:
+            kept[start : start + LAGS[-1]] = False  # their past is another run's
+        cleaned = prepared(values, kept, [])
         for _ in range(3 * bool(channels)):
-            faults = list(
-                _faults(cleaned.guesses[1], cleaned.departures, kept, channels, commanded)
-            )
-            if not faults:
+            if not (faults := cleaned._faults(channels)):
                 break
             values, kept = np.array(values, dtype=np.float64), kept.copy()
             for start, stop, i in faults:
@@ -99,31 +128,24 @@ class Cleaned:
                 values[start:stop, i] = np.interp(range(start, stop), edges, values[edges, i])
                 kept[start : stop + 2] = False
             found = [Event(start, stop, causes=[i]) for start, stop, i in faults]
-            cleaned = cls(
-                values,
-                kept,
-                _merged(cleaned.set_aside + found),
-                *Preparation.fit(values, index, asked),
-            )
+            cleaned = prepared(values, kept, _merged(cleaned.set_aside + found))
         return cleaned
 
-
-def _faults(
-    unseen: Array, departures: Array, kept: Mask, channels: list[int], commanded: bool
-) -> Iterator[tuple[int, int, int]]:
-    found = [
-        (start, stop, i, wild)
-        for i in channels
-        for view in (0, 1)
-        for start, stop, wild in outstanding(unseen[view, :, i] * kept, departures[:, i], view == 1)
-    ]
-    if commanded:  # anything longer may be the answer to a rare command
-        return (
-            (start, stop, i) for start, stop, i, wild in found if wild and stop - start <= BRIEF
-        )
-    starts = np.sort([start for start, _, _, wild in found if not wild])
-    restless = np.sum(np.diff(starts) > 60) >= MOST_INCIDENTS
-    return ((start, stop, i) for start, stop, i, wild in found if wild or not restless)
+    def _faults(self, channels: list[int]) -> list[tuple[int, int, int]]:
+        unseen = self.guesses[1]
+        found = [
+            (start, stop, i, wild)
+            for i in channels
+            for view in (0, 1)
+            for start, stop, wild in outstanding(
+                unseen[view, :, i] * self.kept, self.departures[:, i], sudden=view == 1
+            )
+        ]
+        if self.commanded:  # anything longer may be the answer to a rare command
+            return [(a, b, i) for a, b, i, wild in found if wild and b - a <= BRIEF]
+        starts = np.sort([start for start, _, _, wild in found if not wild])
+        usual_life = np.sum(np.diff(starts) > 60) >= MOST_INCIDENTS
+        return [(a, b, i) for a, b, i, wild in found if wild or not usual_life]
 
 
 def _merged(events: list[Event]) -> list[Event]:

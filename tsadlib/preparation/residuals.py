@@ -161,6 +161,16 @@ class Residuals(State):
         learned = cls(scaler, offsets, surprises, weights, limits, usual_error, usual_move)
         return learned, np.stack([offset, surprise, moves / usual_move])
 
+    @property
+    def band(self) -> Array:
+        """How far each channel may lie from its partners' guess, in its own units."""
+        return ODD * self.offsets.size * self.scaler.scale
+
+    def guesses(self, values: Array, residuals: Array, by_past: bool = False) -> Array:
+        """Return the guesses that left these offsets, or surprises, in the units of ``values``."""
+        size = (self.surprises if by_past else self.offsets).size
+        return self.scaler.restore(self.scaler(values) - residuals * size)
+
     def __call__(self, values: Array) -> Array:
         """Return the offsets, surprises and moves of the next rows: ``(T, D)`` to ``(3, T, D)``."""
         joined = self.context(self.scaler(values))

@@ -64,7 +64,11 @@ class Preparation(State):
 
     @classmethod
     def fit(
-        cls, values: Array, index: Any = None, asked: Asked | None = None
+        cls,
+        values: Array,
+        index: Any = None,
+        asked: Asked | None = None,
+        starts: Sequence[int] = (0,),
     ) -> tuple[Self, Array]:
         """Decide each channel's treatment, unless ``asked``. Also return the rows' departures."""
         seconds = as_seconds(index)
@@ -72,11 +76,16 @@ class Preparation(State):
         zone = getattr(index, "tz", None)
         learned.zone = "UTC" if zone == UTC else getattr(zone, "key", None)
         position, steps = deepcopy(learned)._clock(index, len(values))
+        steps[list(starts[1:])] = np.inf  # one run says nothing of where the next one starts
         rest, asked = np.array(values, dtype=np.float64, order="C"), asked or {}
         free = [i for i, column in enumerate(rest.T) if i not in asked and np.ptp(column) > 0]
 
         def given(treatment: str) -> list[int]:
             return [i for i, words in asked.items() if treatment in words]
+
+        def wandering(i: int) -> bool:
+            runs = np.split(rest[:, i], starts[1:])
+            return 2 * sum(map(wanders, runs)) > len(runs)
 
         for i in given("counter") + [i for i in free if is_counter(rest[:, i])]:
             learned.counters[i] = Counter.fit(rest[:, i], steps)
@@ -84,12 +93,12 @@ class Preparation(State):
         free = [i for i in free if np.ptp(rest[:, i]) > 0]
 
         # Without times, a row's slot is told from its reading, which a trend would move.
-        wanted = {i: False for i in free if learned.interval or not wanders(rest[:, i])}
+        wanted = {i: False for i in free if learned.interval or not wandering(i)}
         if wanted := wanted | dict.fromkeys(given("season"), True):
             learned.seasons, added = find_seasons(rest, position, learned.interval, wanted)
             rest -= added * ~unknown
 
-        for i in given("trend") + [i for i in free if wanders(rest[:, i])]:
+        for i in given("trend") + [i for i in free if wandering(i)]:
             learned.trends[i] = Trend.fit(rest[:, i], steps)
             rest[:, i] -= deepcopy(learned.trends[i]).follow(rest[:, i], steps)
         return learned, rest
@@ -108,17 +117,22 @@ class Preparation(State):
 
     def departures(self, values: Array, index: Any = None, rows: slice = slice(None)) -> Array:
         """Return the next rows less what is expected of them. Their times are ``index[rows]``."""
+        return self.advance(values, index, rows)[1]
+
+    def advance(self, values: Array, index: Any, rows: slice) -> tuple[Array, Array]:
+        """Return the next rows with counters as rates, and their departures."""
         if not (self.counters or self.seasons or self.trends):
-            return values
+            return values, values
         position, steps = self._clock(None if index is None else index[rows], len(values))
         rest = np.array(values, dtype=np.float64, order="C")
         unknown = self._take_rates(rest, steps)
+        rates = rest.copy() if self.counters else values
         for season in self.seasons:
             own = season.channels
             rest[:, own] -= season.expected(rest[:, own], position) * ~unknown[:, own]
         for i, trend in self.trends.items():
             rest[:, i] -= trend.follow(rest[:, i], steps)
-        return rest
+        return rates, rest
 
     def _take_rates(self, rows: Array, steps: Array) -> NDArray[np.bool_]:
         """Turn counts into rates, in place. Return where one is unknown, and taken as usual."""

@@ -41,9 +41,10 @@ class Counter(State):
     @classmethod
     def fit(cls, counts: Array, steps: Array) -> Self:
         """A fall that is undone at once is a wild cell, and no reset."""
-        rises = np.diff(counts)
+        within = steps[1:] < np.inf  # a run
+        rises = np.diff(counts)[within]
         resets = (rises[:-1] < 0) & (rises[1:] < -rises[:-1] / 2)
-        rates = rises / steps[1:]
+        rates = rises / steps[1:][within]
         return cls(float(rates.clip(0, np.quantile(rates, 0.995)).mean()), bool(resets.any()))
 
     def rates(self, counts: Array, steps: Array) -> Array:
@@ -51,7 +52,7 @@ class Counter(State):
         rates, self.last = np.diff(counts, prepend=self.last) / steps, float(counts[-1])
         # A clock is a counter too, and its rate changes only by rounding.
         rates[np.abs(rates - self.usual) <= 4 * np.spacing(np.abs(counts).max())] = self.usual
-        return np.where((rates < 0) & self.resets, np.nan, rates)
+        return np.where((rates < 0) & self.resets | (steps == np.inf), np.nan, rates)
 
 
 def wanders(values: Array) -> bool:
@@ -99,10 +100,14 @@ class Trend(State):
     @classmethod
     def fit(cls, values: Array, steps: Array) -> Self:
         """Choose the stiffest line that follows the training rows nearly as well as any."""
-        elapsed = steps.cumsum()
-        slope = float(np.polyfit(elapsed, values - values[0], 1)[0])
-        level = values - values[0] - slope * elapsed
+        runs = np.cumsum(steps == np.inf)
+        elapsed = np.nan_to_num(steps, posinf=0).cumsum()
+        # Each run has a line of its own, and all have one slope.
+        x, y = (v - (np.bincount(runs, v) / np.bincount(runs))[runs] for v in (elapsed, values))
+        slope = float(x @ y / (x @ x))
+        level = y - slope * x
         errors = [np.abs(level[1:] - Smoother(2 / w - 1, None)(level)[:-1]) for w in WEIGHTS]
+        errors = [error[steps[1:] < np.inf] for error in errors]
         sizes = np.mean(errors, axis=1)
         best = int(np.argmax(sizes <= 1.1 * sizes.min()))
         # A channel that needs a quick line may really jump, and the line must then go with it.
@@ -114,7 +119,7 @@ class Trend(State):
         expected = []
         for value, step in zip(values.tolist(), steps.tolist(), strict=True):
             if step > LONG_GAP or not self.n_rows:
-                self.position, self.n_rows, self.first = value - self.slope * step, 0, []
+                self.position, self.n_rows, self.first, step = value, 0, [], 0
             line, self.n_rows = self.position + self.slope * step, self.n_rows + 1
             pull = min(max(value - line, -self.limit), self.limit)
             self.position = line + max(self.weight, 1 / self.n_rows) * pull

@@ -15,7 +15,13 @@ def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[P
     """Return the settings and the learned attributes of the detector with this class name."""
     if version < 2:
         # It saw its rows as they came, and has no sensor checks until it is fitted again.
-        new = {"checks_": None, "set_aside_": [], "preparation_": find("Preparation")()}
+        new = {
+            "checks_": None,
+            "restless_": None,
+            "set_aside_": [],
+            "skipped_runs_": [],
+            "preparation_": find("Preparation")(),
+        }
         learned = {"interval_": None, "baseline_": None} | new | learned
         if name == "Telemanom":
             learned["record_"] = np.zeros(learned["n_features_in_"])

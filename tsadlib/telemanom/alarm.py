@@ -1,6 +1,6 @@
 """From smoothed errors to events: of one channel, or of several that are each judged alone."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from tsadlib.catalogue import State
 from tsadlib.events import Event
 from tsadlib.inputs import Array, as_table
-from tsadlib.steps import Scored
+from tsadlib.steps import Alarm, Scored
 from tsadlib.telemanom.channel_alarm import ChannelAlarm
 from tsadlib.telemanom.our_rules import AmendedAlarm
 from tsadlib.telemanom.rules import Rules
@@ -75,17 +75,17 @@ class ChannelAlarms(State):
     def accept(self, channels: list[int]) -> None:
         """Each channel's threshold follows its own errors anyway."""
 
-    def take(self) -> list[Event]:
-        """Hand over the events that are over."""
+    def take(self) -> list[Alarm]:
+        """Hand over the alarms that are over."""
         over = []
         for channel, alarm in enumerate(self.channels):
-            over += [replace(event, causes=[channel]) for event in alarm.events]
+            over += [_as_alarm(channel, event) for event in alarm.events]
             alarm.events.clear()
         return over
 
-    def unfinished(self) -> list[Event]:
-        """Return each channel's open event as it stands."""
-        return [replace(a.open, causes=[i]) for i, a in enumerate(self.channels) if a.open]
+    def unfinished(self) -> list[Alarm]:
+        """Return each channel's open alarm as it stands."""
+        return [_as_alarm(i, alarm.open) for i, alarm in enumerate(self.channels) if alarm.open]
 
     def close(self) -> Array:
         """End the series."""
@@ -99,3 +99,8 @@ class ChannelAlarms(State):
         self.values = np.empty((0, len(self.channels)))
         # The level that the largest error passes just when any error passes its own threshold.
         return (thresholds + (errors.max(axis=1, keepdims=True) - errors)).min(axis=1)
+
+
+def _as_alarm(channel: int, event: Event) -> Alarm:
+    accepted = "new_level_accepted" in event.details
+    return Alarm(channel, event.start, event.stop, event.severity or 0.0, accepted)

@@ -1,7 +1,6 @@
 """The Telemanom detector: one forecaster and one alarm for each channel."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -9,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from torch import nn
 
-from tsadlib.alarms.checks import SensorChecks
+from tsadlib.alarms.joining import Alarms
 from tsadlib.alarms.levels import JOIN
 from tsadlib.catalogue import State
 from tsadlib.detector import Detector
@@ -281,7 +280,7 @@ class Telemanom(Detector):
         channels = range(self.n_features_in_)
         self.network_, self.history_ = workers.train_channels(
             self._make_forecaster,
-            self._teach,
+            partial(self._teach, data.runs),
             (input_rows(self._used_commands(data.rows), data.rows[:, i]) for i in channels),
             self.columns_ or channels,
             brief=self.steps is not None,
@@ -293,8 +292,9 @@ class Telemanom(Detector):
         self.recent_, rules = np.empty((len(channels), 2, 0)), self.rules or Rules()
         self.record_ = np.zeros(len(channels))
         if rules.history:
-            self.record_ = self._smoothed_errors(data.rows).max(axis=0)
-            rows = data.rows[-rules.window - self.warmup_ :]
+            each = [self._smoothed_errors(data.rows[run]).max(axis=0) for run in data.runs]
+            self.record_ = np.max(each, axis=0)
+            rows = data.rows[data.runs[-1]][-rules.window - self.warmup_ :]
             values = rows[self.warmup_ :, channels]
             self.recent_ = np.stack([self._smoothed_errors(rows).T, values.T], axis=1)
 
@@ -311,7 +311,7 @@ class Telemanom(Detector):
         smoothed = memory.smooth(forecast_errors(values, forecasts))
         return Scored(smoothed.max(axis=1), smoothed, values)
 
-    def new_alarm(self) -> ChannelAlarms:
+    def new_alarms(self) -> Alarms:
         rules = self.rules or Rules()
         if self.checks_ and not self.n_commands_:
             rules = replace(rules, mirror=False, hold=0, join=JOIN)
@@ -320,15 +320,10 @@ class Telemanom(Detector):
         windows = self.recent_ if rules.history else self.recent_[:, :, :0]
         each = zip(self._s_mins().tolist(), windows, floors.tolist(), strict=True)
         alarm = partial(AmendedAlarm, rules, self.p, span=self.smoothing)
-        return ChannelAlarms([alarm(s_min, *window, least=floor) for s_min, window, floor in each])
-
-    def new_checks(self) -> SensorChecks | None:
-        if self.checks_ is None:
-            return None
+        rule = ChannelAlarms([alarm(s_min, *window, least=floor) for s_min, window, floor in each])
         # A check's severity is the share by which its level is passed, so s_min raises the level.
-        start = self.checks_.calibration
-        gap = start.gap + self._s_mins() * np.abs(start.typical + start.gap)
-        return replace(deepcopy(self.checks_), calibration=replace(start, gap=gap)).start(1.0)
+        checks = self.checks_ and self.checks_.start(1.0, self._s_mins())
+        return Alarms(rule, checks, JOIN * self.checks)
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         forecasts = self._forecast_series(rows)
@@ -346,11 +341,11 @@ class Telemanom(Detector):
         forecasts[: self.warmup_] = np.nan
         return (self.scaler_.restore(forecasts) + expected)[:, self.callers_order(X)]
 
-    def _asked_treatments(self, columns: Sequence[Any], commanded: bool) -> Asked:
+    def asked_treatments(self, columns: Sequence[Any], commanded: bool) -> Asked:
         # A treatment keeps a channel within the network's range, and steady for the checks.
         needless = commanded and self.value_range is not None
         none: Asked = {i: [] for i in range(len(columns)) if needless}
-        return none | super()._asked_treatments(columns, commanded)
+        return none | super().asked_treatments(columns, commanded)
 
     def _make_forecaster(self) -> Forecaster:
         inputs = np.count_nonzero(self.command_scaler_.scale) + 1
@@ -360,8 +355,9 @@ class Telemanom(Detector):
         pace = self.epochs, self.batch_size, self.learning_rate, self.steps
         return Schedule(*pace, self.patience, self.min_gain, self.anneal)
 
-    def _teach(self, network: Forecaster, inputs: Array, bar: bool) -> History:
-        return train_forecaster(network, inputs, self.window, self.burn_in, self._schedule(), bar)
+    def _teach(self, runs: list[slice], network: Forecaster, inputs: Array, bar: bool) -> History:
+        reading = self.window, self.burn_in
+        return train_forecaster(network, inputs, runs, *reading, self._schedule(), bar)
 
     def _used_commands(self, rows: Array) -> Array:
         return rows[:, self.n_features_in_ :][:, self.command_scaler_.scale > 0]

@@ -16,12 +16,18 @@ VALIDATION_SHARE = 0.2
 
 
 def train_forecaster(
-    network: Forecaster, inputs: Array, window: int, burn_in: int, schedule: Schedule, bar: bool
+    network: Forecaster,
+    inputs: Array,
+    runs: list[slice],
+    window: int,
+    burn_in: int,
+    schedule: Schedule,
+    bar: bool,
 ) -> History:
     """Train on every forecast that a window yields once ``burn_in`` of its rows have been read.
 
-    ``inputs`` has shape ``(T, m)``, with the channel last. ``burn_in=window`` is the published
-    recipe: one forecast from each window.
+    ``inputs`` has shape ``(T, m)``, with the channel last. No window spans two ``runs``.
+    ``burn_in=window`` is the published recipe: one forecast from each window.
     """
     series = as_tensor(inputs, device_of(network))
     targets = series[1:, -1].unfold(0, network.output.out_features, 1)  # what follows each row
@@ -30,7 +36,9 @@ def train_forecaster(
         forecasts = network(windows(series, ends, window))[0][:, burn_in - 1 :]
         return mse_loss(forecasts, windows(targets, ends, window - burn_in + 1))
 
-    ends = (window - 1 + torch.randperm(len(targets) - window + 1)).to(series.device)
+    horizon = network.output.out_features
+    ends = torch.cat([torch.arange(run.start + window - 1, run.stop - horizon) for run in runs])
+    ends = ends[torch.randperm(len(ends))].to(series.device)
     held_out = round(VALIDATION_SHARE * len(ends))
     # When epochs have a fixed length, validation must not grow with the series either.
     validation = ends[: min(held_out, schedule.steps or held_out)]

@@ -1,0 +1,132 @@
+"""An event in one plain sentence: which channel, what it read against what, and for how long."""
+
+from dataclasses import dataclass
+from math import floor, log10
+from typing import Any, Self
+
+import numpy as np
+
+from tsadlib.alarms.checks import OFFSET, SURPRISE
+from tsadlib.alarms.journal import OPENING
+from tsadlib.events import Event
+from tsadlib.inputs import Array
+from tsadlib.preparation.residuals import ODD, Residuals
+
+UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
+
+def figure(value: float, step: float = 0.0) -> str:
+    """Write a number finely enough to show a difference of ``step``, and no finer.
+
+    >>> figure(1026.137, step=6.056), figure(9.9e37, step=9.9e37), figure(3.25, step=1e4)
+    ('1,026.1', '9.9e+37', '3.25')
+    """
+    if not step:
+        return f"{value:,.7g}"
+    decimals = max(1 - floor(log10(abs(step))), 0)
+    plain = decimals < 10 and 10 ** (1 - decimals) <= abs(value) < 1e12
+    return f"{value:,.{decimals}f}" if plain else f"{value:.{2 + (abs(step) > 10)}g}"
+
+
+def length(n_rows: int, seconds: float | None) -> str:
+    """Say how long some rows last.
+
+    >>> length(1, None), length(40, 36_000)
+    ('1 row', '10 hours (40 rows)')
+    """
+    rows = f"{n_rows:,} row{'s' * (n_rows != 1)}"
+    if not seconds:
+        return rows
+    unit = next((name for name, size in UNITS.items() if seconds >= 2 * size), "second")
+    count = figure(seconds / UNITS[unit], seconds / UNITS[unit]).removesuffix(".0")
+    return f"{count} {unit}{'s' * (count != '1')} ({rows})"
+
+
+@dataclass(frozen=True)
+class Witness:
+    """What an event's first cause did in its opening, beside the guess at it."""
+
+    read: Array
+    expected: Array
+    errors: Array  # in their usual size
+    size: float
+
+    @classmethod
+    def of(cls, i: int, kind: str, seen: dict[str, Array], guesses: Residuals) -> Self:
+        """Choose the more telling guess at channel ``i``, and the rows until it was right again."""
+        residuals, departures = seen["residuals"], seen["departures"]
+        sizes = (np.mean if kind == "variance" else np.max)(np.abs(residuals[..., i]), axis=0)
+        # A channel's own past is the better guess at a brief fault, but follows a lasting one.
+        by_past = kind not in ("shift", "relation") and sizes[SURPRISE] > 1.5 * sizes[OFFSET]
+        errors = residuals[:, SURPRISE if by_past else OFFSET]
+        expected = guesses.guesses(departures, errors, by_past) + (seen["readings"] - departures)
+        size = (guesses.surprises if by_past else guesses.offsets).size * guesses.scaler.scale
+        # A smoothed score outlasts its fault. Noise averages 0.8, so there this sum falls.
+        evidence = np.cumsum(np.abs(errors[:, i]).clip(0, 2 * ODD) - 1.5)
+        cut = evidence.max() > ODD - 1.5 and len(evidence) < OPENING
+        rows = slice(int(evidence.argmax()) + 1 if cut else None)
+        return cls(seen["readings"][rows, i], expected[rows, i], errors[rows, i], size[i])
+
+    @property
+    def one_sided(self) -> bool:
+        return bool(abs(self.errors.mean()) > 0.8 * np.abs(self.errors).mean())
+
+    def against(self, rows: Any = None, which: str = "") -> str:
+        """Set the mean of some readings, or else the worst one, against what was expected."""
+        rows = np.abs(self.errors).argmax() if rows is None else rows
+        a, b = self.read[rows].mean(), self.expected[rows].mean()
+        return f"{figure(a, a - b)}{which}, where {figure(b, a - b)} was expected"
+
+
+def describe(
+    event: Event, seen: dict[str, Array], model: Any, names: Any, interval: float | None
+) -> dict[str, Any]:
+    """Return an event's ``summary``, its ``kind``, and a broken relation's ``partner``.
+
+    ``seen`` holds the rows of its opening, which are ``interval`` seconds apart.
+    """
+    i, kind, n_rows = event.causes[0], event.details["kind"], event.stop - event.start
+    guesses, read, more = model.checks_ and model.checks_.residuals, seen["readings"][:, i], {}
+    counter, at_first = i in model.preparation_.counters, " at first" * (n_rows > OPENING)
+    reads, how = "rose by" if counter else "read", ""
+
+    if guesses is None:  # so nothing says what was expected
+        ends = dict.fromkeys(figure(end, np.ptp(read)) for end in (read.min(), read.max()))
+        did, how = "raised the score most", f"it {reads} {' to '.join(ends)}{at_first}"
+    elif kind == "frozen":
+        did = "stood still" if counter else f"was frozen at {figure(float(np.median(read)))}"
+    elif kind == "collapse":
+        usual = guesses.usual_move[i] * guesses.scaler.scale[i]
+        did, how = "went quiet", "it moved by " + _unusual(np.diff(read, prepend=read[0]), usual)
+    else:
+        saw = Witness.of(i, kind, seen, guesses)
+        n_rows -= len(read) - len(saw.read)
+        partners = np.abs(guesses.offsets.weights[:, i]) * (np.arange(model.n_features_in_) != i)
+        if kind in ("shift", "relation"):  # both checks ring for a slow swing about the guess
+            kind = "shift" if saw.one_sided else "relation" if partners.any() else "variance"
+        if kind == "relation":
+            j = int(partners.argmax())
+            more["partner"] = names[j] if names else j
+            did = f"stopped moving with {names[j] if names else f'channel {j}'}"
+            how = f"once it {reads} {saw.against()}"
+        elif kind == "variance":
+            usual = 0.8 * saw.size
+            did, how = "was unsteady", "it was off by " + _unusual(saw.read - saw.expected, usual)
+        elif kind == "spike":
+            did, how = "spiked", f"it {reads} {saw.against()}"
+        elif kind == "shift" or (saw.one_sided and abs(saw.errors.mean()) > 2):
+            did = f"was too {'high' if saw.errors.mean() > 0 else 'low'}"
+            how = f"it {reads} {saw.against(slice(None), f' on average{at_first}' * (n_rows > 1))}"
+        elif np.abs(saw.errors).max() > ODD:
+            did, how = "was out of line", f"once it {reads} {saw.against()}"
+        else:
+            did, how = "raised the score most", "no single reading was far off"
+
+    name = names[i] if names else f"Channel {i}"
+    span = length(n_rows, interval and interval * n_rows)
+    return {"kind": kind, "summary": f"{name} {did} for {span}{how and ': '}{how}."} | more
+
+
+def _unusual(changes: Array, usual: float) -> str:
+    now = np.abs(changes).mean()
+    return f"{figure(now, usual)} on average, where {figure(usual, usual)} is usual"
