@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11,<3.14
   - bokeh>=3.6,<4
   - chardet>=7.4.3,<8
+  - filelock>=3.16
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.9

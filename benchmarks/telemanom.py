@@ -26,6 +26,7 @@ RANGE = (-1, 1)
 VARIANTS = {
     "defaults": {},
     "p = 0.13": {"p": 0.13},
+    "floor = 0.05": {"rules": Rules(floor=0.05)},
     "no history": {"rules": Rules(history=False)},
     "no start_floor": {"rules": Rules(start_floor=0)},
     "no spike": {"rules": Rules(spike=0)},

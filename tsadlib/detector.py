@@ -79,6 +79,8 @@ class Detector(State, BaseEstimator, ABC):
     set_aside_ : list of Event
         The training rows that were taken for faults and taught nothing, with their columns.
         With several runs, ``details["run"]`` says in which.
+    trained_on_ : Event or None
+        The training rows: ``stop`` counts them, and the times are their first and last.
     skipped_runs_ : list of int
         The training runs that were too short to use.
     expected_band_ : ndarray or None

@@ -27,7 +27,8 @@ class Event(State):
     details : dict
         From a detector: ``"summary"``, one plain sentence, with numbers from the event's first
         1,000 rows; ``"kind"``, what chiefly raised it, and ``"raised_by"``, all that did;
-        ``"shares"``, each cause's share of the blame; the ``"partner"`` in a broken relation;
+        ``"shares"``, each cause's share of the blame, and ``"checked"``, how many of the first
+        causes a sensor check blamed; the ``"partner"`` in a broken relation;
         ``"new_level_accepted"`` if it ended without a repair; and what one method adds.
 
     Examples

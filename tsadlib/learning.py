@@ -11,7 +11,7 @@ import numpy as np
 from tsadlib.alarms.calibration import hold_out
 from tsadlib.alarms.checks import SensorChecks
 from tsadlib.catalogue import find
-from tsadlib.events import event_rows
+from tsadlib.events import Event, event_rows
 from tsadlib.inputs import Table, as_seconds, as_table, match_columns, match_commands
 from tsadlib.preparation.cleaning import BRIEF, Cleaned
 from tsadlib.preparation.scaling import Scaler
@@ -89,13 +89,17 @@ def learn(model: Any, X: Any, commands: Any) -> Any:
                 f"Column {columns[i]!r} cannot have a season: that takes two days, weeks or "
                 "years of training rows, with four or more rows in each."
             )
-    model.set_aside_ = []
+
+    def dated(event: Event) -> Event:
+        if table.index is None or not cleaned.preparation.interval:
+            return event
+        times = table.index[event.start : event.stop]
+        return replace(event, start_time=times.min(), end_time=times.max())
+
+    model.trained_on_, model.set_aside_ = dated(Event(0, len(table.values))), []
     for event in cleaned.set_aside:
         run = int(np.searchsorted(starts, event.start, "right")) - 1
-        event = replace(event, causes=[columns[i] for i in event.causes])
-        if table.index is not None and cleaned.preparation.interval:
-            first, last = table.index[[event.start, event.stop - 1]]
-            event = replace(event, start_time=first, end_time=last)
+        event = replace(dated(event), causes=[columns[i] for i in event.causes])
         if len(runs) + len(model.skipped_runs_) > 1:
             start, stop = event.start - starts[run], event.stop - starts[run]
             event = replace(event, start=start, stop=stop, details={"run": list(runs)[run]})
@@ -106,7 +110,9 @@ def learn(model: Any, X: Any, commands: Any) -> Any:
     simple = find("OutOfLimits" if type(model) is find("Mahalanobis") else "Mahalanobis")()
     if len(table.values) >= simple.rows_needed():
         simple.set_params(preparation=model.preparation)
-        simple.checks_, simple.set_aside_ = None, model.set_aside_  # its checks would be the same
+        simple.checks_ = None  # they would only agree with this model's
+        for name in ("trained_on_", "skipped_runs_", "set_aside_"):
+            setattr(simple, name, getattr(model, name))
         model.baseline_ = _teach(simple, table, match_commands(None, table), cleaned)
     return model
 

@@ -200,7 +200,7 @@ class Stream(State):
         """Tell the events that are final, and forget what no other can need."""
         over, alarms = self.alarms.take(self.closed), self.alarms.unfinished()
         # An alarm that is yet to come may start, or end, in these.
-        latest = range(self.alarms.n_decided - LONG - 1, self.alarms.n_rows)
+        latest = range(max(self.alarms.n_decided - LONG - 1, 0), self.alarms.n_rows)
         if index is not None or self.journal.times:
             edges = [(e.start, e.stop - 1) for e in over] + [(a.start, a.end - 1) for a in alarms]
             rows = [*(row for pair in edges for row in pair), *latest]

@@ -153,7 +153,7 @@ def test_a_channel_below_s_min_neither_stretches_an_event_nor_is_blamed():
     errors = np.column_stack([errors_with((600, 900, 0.5)), errors_with((700, 710, 9.0))])
     alarm = ChannelAlarms([replace(alarm_with_history(), s_min=s_min) for s_min in (1000, 0)])
     alarm.update(Scored(errors[:770].max(axis=1), errors[:770], 0 * errors[:770]))
-    assert [(e.start, e.stop, e.causes) for e in alarm.unfinished()] == [(700, 710, [1])]
+    assert [(a.start, a.stop, a.channel) for a in alarm.unfinished()] == [(700, 710, 1)]
 
 
 def test_s_min_applies_to_each_sequence():

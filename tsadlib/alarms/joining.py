@@ -64,6 +64,7 @@ def tell(group: list[Alarm]) -> Event:
             blame[channel] = blame.get(channel, 0.0) + counted * share
     details: dict[str, Any] = {"kind": ranked[0].kind}
     details["raised_by"] = sorted({alarm.kind for alarm in group})
+    details["checked"] = len({alarm.channel for alarm in group if alarm.by_check})
     total = sum(blame.values()) or 1.0
     details["shares"] = [int(100 * part / total + 1e-6) / 100 for part in blame.values()]
     if any(alarm.accepted for alarm in group if alarm.by_check or alarm is last):

@@ -22,7 +22,7 @@ def migrate(name: str, settings: Parts, learned: Parts, version: int) -> tuple[P
             "skipped_runs_": [],
             "preparation_": find("Preparation")(),
         }
-        learned = {"interval_": None, "baseline_": None} | new | learned
+        learned = {"interval_": None, "baseline_": None, "trained_on_": None} | new | learned
         if name == "Telemanom":
             learned["record_"] = np.zeros(learned["n_features_in_"])
             if rules := settings["rules"]:  # they stay as they were chosen
