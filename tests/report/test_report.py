@@ -1,10 +1,11 @@
-"""The report and its figures."""
+"""What the report says, the numbers in its page, and its still figures."""
 
+import json
 import re
+import zlib
 from base64 import b64decode
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import unescape
-from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,10 +14,11 @@ import pytest
 
 import tsadlib
 from tsadlib import Report, baselines
-from tsadlib.report import page as page_module
+from tsadlib.report import packing
+from tsadlib.saving.atomic import kind_of
 from tsadlib.steps import Evidence, Matrix, per_channel
 
-NAMES = ["<script>alert(1)</script>", r"$\frac$ 温度", "_level"]
+NAMES = ["</script><script>alert(1)</script>", r"$\frac$ 温度", "_level"]
 TIMES = pd.date_range("2027-03-14", periods=1000, freq="min")
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 3)), TIMES, NAMES)
 ROWS.iloc[850:870, 1] += 30
@@ -32,27 +34,48 @@ def line(ax, label):
     return next(line for line in ax.lines if line.get_label() == label).get_data()
 
 
+def title(ax):
+    return ax.get_title("left")
+
+
+def words(report):
+    """The page's text, without its scripts and tags."""
+    body = report.html().split("<body>")[1].split("</footer>")[0]
+    return " ".join(unescape(re.sub("<[^>]*>", "", body)).split())
+
+
+def numbers(page):
+    return json.loads(re.search('id="numbers">(.*?)</script>', page)[1])
+
+
+def unpack(packed):
+    planes = np.frombuffer(zlib.decompress(b64decode(packed[1])), np.uint8).reshape(8, -1)
+    return planes.T.copy().view("<f8").ravel() / 10.0 ** packed[0]
+
+
 @pytest.mark.filterwarnings("error")
-def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
+def test_names_stay_text_and_a_report_replaces_a_report(tmp_path):
     model, settings = baselines.ZScore().fit(NORMAL), dict(plt.rcParams)
-    report = Report(model, TODAY, baseline=baselines.OutOfLimits().fit(NORMAL))
-    report.save(tmp_path / "r.html")
-    page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "<script" not in page
-    assert NAMES[0] in unescape(page)
-    assert all(link.startswith(("data:", "#")) for link in re.findall('(?:src|href)="(.*?)"', page))
-    figures = [ElementTree.fromstring(b64decode(svg)) for svg in re.findall('base64,(.*?)"', page)]
-    assert len(figures) == 2
-    assert all(NAMES[1] in figure.itertext() for figure in figures)
-    assert "The baseline alarms too" in page
+    report, path = (
+        Report(model, TODAY, baseline=baselines.OutOfLimits().fit(NORMAL)),
+        tmp_path / "r",
+    )
+    report.save(path)
+    report.save(path)
+    page = path.read_text(encoding="utf-8")
+    assert (kind_of(path), "<script>alert" in page) == ("report", False)
+    assert [trace["title"] for trace in numbers(page)["traces"]] == [*NAMES, "Score"]
+    assert all(text in words(report) for text in [*NAMES, "The baseline alarms too"])
     assert (plt.get_fignums(), dict(plt.rcParams)) == ([], settings)
 
 
 def test_a_quiet_baseline_and_a_quiet_model():
     model, deaf = baselines.ZScore().fit(NORMAL), baselines.ZScore(sensitivity=0.01).fit(NORMAL)
-    assert "The baseline stays quiet" in Report(model, TODAY, baseline=deaf).html()
+    assert "The baseline stays quiet" in words(Report(model, TODAY, baseline=deaf))
     quiet = Report(deaf, TODAY.to_numpy(), baseline=model)
-    assert "1 place where ZScore does not" in unescape(quiet._repr_html_())
+    assert "1 place where ZScore does not" in words(quiet)
+    assert re.search(r"rows 250-2\d\d Only the baseline alarms.*\$ 温度", words(quiet))
+    assert "blame" not in words(quiet)
     with pytest.raises(ValueError, match="no event"):
         quiet.plot_event(0)
 
@@ -67,40 +90,58 @@ def test_a_model_from_a_file_is_set_beside_its_own_baseline(tmp_path):
     assert "The baseline alarms too" in report.html()
 
 
-def test_a_long_wide_series_with_many_events_stays_small(monkeypatch):
-    monkeypatch.setattr(page_module, "MOST_DRAWN", 2)
-    rows = np.random.default_rng(0).normal(size=(200_000, 20))
-    rows[5000::600, 17] += 200
-    report = Report(baselines.ZScore().fit(rows[:4000]), rows)
-    page = report.html()
-    assert (len(report.events) > 300, page.count("<img"), len(page) < 850_000) == (True, 3, True)
-    (blamed,) = (ax for ax in report.plot().axes if ax.get_ylabel() == "column 17")
-    assert np.sum(line(blamed, "signal")[1] > 100) == len(rows[5000::600])
+def test_rows_above_the_level_and_in_no_event_are_owned_up_to():
+    report = Report(baselines.ZScore(checks=False).fit(NORMAL), TODAY)
+    assert "outside any event" not in words(report)
+    report = Report(report.model, TODAY)
+    report.spans = [replace(span, stop=span.stop - 7) for span in report.spans]
+    assert "on 7 rows outside any event" in words(report)
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"),
-    [("MAFLSTM", {"batches_per_epoch": 5}), ("Telemanom", {"steps": 5, "n_jobs": 1})],
+    "values",
+    [
+        [0.383011, 0.25, 0.0, 1.0],
+        [1e12 + 1, 1e12 + 3, 2e12 + 7, 3e12],
+        [101325.001, 101325.002, 101325.004],
+        [1.5e-9, 2.25e-9, -3e-9],
+        [20.5, 20.75, 20.25, 20.5, 3.4e38, 21.0, 21.25, 21.0],
+        [0.123456] * 3,
+    ],
 )
-def test_forecasters_show_their_forecast(name, settings):
-    model = getattr(tsadlib, name)(epochs=1, **settings).fit(NORMAL)
-    report = Report(model, SHUFFLED)
-    top = report.plot_event(worst(report)).axes[0]
-    forecast = model.forecast(TODAY) if name == "Telemanom" else model.explain(TODAY).forecast
-    rows, drawn = line(top, "forecast")
-    assert top.get_ylabel() == NAMES[1]
-    np.testing.assert_allclose(drawn, forecast[rows, 1], atol=1e-4)
-    np.testing.assert_array_equal(
-        line(top, "signal")[1], TODAY.to_numpy()[line(top, "signal")[0], 1]
-    )
+def test_the_page_holds_the_files_own_readings(values):
+    page = Report(baselines.ZScore(preparation=False).fit(NORMAL.iloc[:, 0]), values).html()
+    readings = unpack(numbers(page)["traces"][0]["columns"]["reading"])
+    np.testing.assert_allclose(readings, values, rtol=3e-16)
 
 
-@pytest.mark.parametrize("name", ["MSCRED", "OracleAD"])
-def test_matrix_methods_show_their_matrix_under_the_right_names(name):
-    report = Report(getattr(tsadlib, name)(epochs=1, steps=5).fit(NORMAL), SHUFFLED)
-    (ax,) = (ax for ax in report.plot_event(worst(report)).axes if ax.images)
-    brightest = ax.images[0].get_array().sum(axis=1).argmax()
-    assert ax.get_yticklabels()[brightest].get_text() == NAMES[1]
+def test_a_thinned_series_keeps_every_spike_and_all_rows_around_its_events(monkeypatch):
+    monkeypatch.setattr(packing, "MOST_POINTS", 21 * 6000)
+    rows = np.random.default_rng(0).normal(size=(60_000, 20))
+    spikes = np.arange(5000, 60_000, 600)
+    rows[spikes, 17] += 200
+    rows[40_100:40_120, 18] += 1000
+    report = Report(baselines.ZScore().fit(rows[:4000]), rows)
+    page = report.html()
+    kept = [set(unpack(trace["columns"]["row"])) for trace in numbers(page)["traces"]]
+    assert max(map(len, kept)) < 6010
+    assert len(page) < 1_600_000 + 11 * packing.MOST_POINTS
+    assert kept[17] >= set(spikes)
+    assert all(each >= set(range(40_070, 40_150)) for each in kept)
+    (blamed,) = (ax for ax in report.plot().axes if title(ax) == "column 17")
+    assert np.sum(line(blamed, "reading")[1] > 100) == len(spikes)
+
+
+def test_the_overview_has_the_worst_event_under_its_whole_name_and_a_plain_axis():
+    names = [f"Plant.North.Line_2.Pump_{letter}.Bearing.Temperature_degC" for letter in "ABCDEFGHI"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 9)), columns=names)
+    for number, row in enumerate(range(1100, 3500, 100)):
+        table.iloc[row, number % 8] += 20
+    table.iloc[3800, 8] += 2000
+    report = Report(baselines.ZScore().fit(table[:1000]), table[1000:])
+    *_, last, score, _ = report.plot().axes
+    assert (title(last).replace("\n", ""), numbers(report.html())["overview"][-1]) == (names[8], 8)
+    assert (score.get_yscale(), line(score, "score")[1].max()) == ("linear", report.scores.max())
 
 
 def test_overlapping_events_of_sensor_checks_are_told_apart():
@@ -112,13 +153,11 @@ def test_overlapping_events_of_sensor_checks_are_told_apart():
     assert (first.causes, first.stop > second.start) == ([NAMES[0]], True)
     axes = report.plot().axes
     for ax, event in [(axes[0], first), (axes[2], second)]:
-        assert line(ax, "event, at its first cause")[0][0] == event.start - 0.5
+        assert [patch.get_x() for patch in ax.patches] == [event.start - 0.5]
     top, score, _, bars = report.plot_event(0).axes
-    assert (top.get_ylabel()[:8], score.get_ylabel(), len(bars.patches)) == ("<script>", "score", 3)
-    page = " ".join(report.html().split())
-    assert "Kind: frozen." in page
-    assert "A sensor check raised it, and the score did not" in page
-    assert "sensor check," not in Report(baselines.ZScore(checks=False).fit(NORMAL), today).html()
+    assert (title(top), title(score), len(bars.patches)) == (NAMES[0], "score", 3)
+    assert re.search("Kind: frozen[.].*Raised by a sensor check alone", words(report))
+    assert "sensor check," not in words(Report(baselines.ZScore(checks=False).fit(NORMAL), today))
 
 
 def test_forecasts_have_their_season_and_trend_and_a_counter_shows_its_rise():
@@ -131,10 +170,10 @@ def test_forecasts_have_their_season_and_trend_and_a_counter_shows_its_rise():
         pd.date_range("2027-03-14", periods=1000, freq="15min"),
     )
     report = Report(tsadlib.MAFLSTM(epochs=1).fit(table[:700]), table, trained_rows=700)
-    axes = {ax.get_ylabel(): ax for ax in report.plot_event(0).axes}
-    for name, expected in [("disk", disk), ("meter\n(rise)", rate)]:
+    axes = {title(ax): ax for ax in report.plot_event(0).axes}
+    for name, expected in [("disk", disk), ("meter (rise since the row before)", rate)]:
         drawn, forecast = line(axes[name], "forecast")
-        assert np.median(np.abs(forecast - expected[report.data.rows[drawn]])) < 0.1
+        assert np.nanmedian(np.abs(forecast - expected[report.data.rows[drawn]])) < 0.1
 
 
 @dataclass(frozen=True)
@@ -174,13 +213,13 @@ def test_a_readers_method_gets_the_figure_that_its_evidence_allows(kind):
     # The last row is the peak, so there is no row after it to explain.
     report = Report(model, SHUFFLED[:251], commands=np.arange(251) % 2)
     top, *_, bottom = axes = report.plot_event(worst(report)).axes
-    assert top.get_ylabel() == NAMES[1]
+    assert title(top) == NAMES[1]
     if kind is Forecast:
-        np.testing.assert_allclose(line(top, "forecast"), line(top, "signal"))
+        np.testing.assert_allclose(line(top, "forecast"), line(top, "reading"))
     elif kind is Products:
         (ax,) = (ax for ax in axes if ax.images)
         assert (ax.get_title(), ax.images[0].get_array().argmax()) == ("Products", 0)
     else:
-        assert bottom.get_yticklabels()[0].get_text() == NAMES[1]
+        assert bottom.get_yticklabels()[0].get_text() == f"1. {NAMES[1]}"
         assert bottom.patches[0].get_width() > 20
-    assert (kind.how_to_read if kind else "The bars show") in report.html()
+    assert (kind.how_to_read if kind else "part in the score") in words(report)

@@ -1,122 +1,139 @@
-"""One event close up, with what its method saw: a forecast, a matrix, or each channel's part."""
+"""What there is to show of some findings: lines over time, and what the method saw in an event."""
 
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
+import pandas as pd
+from numpy.typing import NDArray
 
-from tsadlib.events import Event
+from tsadlib.events import Event, event_rows
+from tsadlib.files.notes import channel_name
+from tsadlib.findings import Findings
 from tsadlib.inputs import Array
-from tsadlib.plots.matrices import heatmap
-from tsadlib.plots.series import legend, shade
-from tsadlib.plots.style import COLOURS
-from tsadlib.report import panels
-from tsadlib.steps import Matrix
+from tsadlib.steps import chunks
 
-if TYPE_CHECKING:
-    from tsadlib.findings import Findings
-
-CAUSES, MATRIX_SIZE = 3, 10
+MOST_CHANNELS, MATRIX_SIZE = 6, 10
 MARGIN = 100  # rows on each side of an event
 
 
-def how_to_read(model: Any) -> str:
-    """Say what the figures of a model's events show."""
-    bars = "The bars show each channel's part in the score during the event."
-    rise = " A counter is drawn as its rise since the row before." * any(_counters(model))
-    return (model.evidence.how_to_read if model.evidence else bars) + rise
+class Seen(NamedTuple):
+    """A method's evidence on some channels: a matrix of their pairs, or one value for each."""
+
+    values: Array
+    title: str
+    label: str
+    names: list[str]
 
 
-def evidence(found: "Findings", event: Event) -> Figure:
-    """Draw one of ``found.spans``: its likely causes, the score, and the method's evidence."""
-    kind, names = found.model.evidence, found.data.sensors.columns
-    ranked = [names.tolist().index(name) for name in event.causes[:MATRIX_SIZE]]
-    channels, margin = ranked[:CAUSES], max(MARGIN, (event.stop - event.start) // 2)
-    rows = slice(max(event.start - margin, 0), min(event.stop + margin, len(found.data)))
-    heights = panels.panel_heights(found, len(channels))
-    forecasts = kind is not None and "forecast" in [field.name for field in fields(kind)]
-    if not forecasts and len(ranked) < min(MATRIX_SIZE, len(names)):
-        # A sensor check blames one channel, and a matrix or a bar says nothing without others.
-        blame = found.per_channel("channel_scores")[event.start : event.stop].mean(axis=0)
-        ranked = list(dict.fromkeys(ranked + np.argsort(-blame).tolist()))[:MATRIX_SIZE]
-    peak = event.start + int(found.scores[event.start : event.stop].argmax())
-    # A matrix that is made from the rows before its own shows a spike in the next row.
-    matrix = _explain(found, slice(peak, peak + 2)).matrix() if kind and not forecasts else None
-    below = 0.0 if forecasts else 0.9 + 0.2 * len(ranked) + 1.3 * (matrix is not None)
-    with panels.own_style():
-        above = sum(heights) + 1.2
-        fig = plt.figure(figsize=(7, above + below))
-        parts: Any = [fig] if forecasts else fig.subfigures(2, height_ratios=[above, below])
-        axes = list(parts[0].subplots(len(heights), sharex=True, height_ratios=heights))
-        _draw_causes(axes[:-2], found, channels, rows, forecasts)
-        panels.draw_score(axes[-2], found, rows)
-        panels.draw_alarms(axes[-1], found, rows)
-        for ax in axes[:-1]:
-            tint = {
-                "facecolor": to_rgba(COLOURS["alarm"], 0.2),
-                "edgecolor": to_rgba(COLOURS["alarm"], 0.5),
+def extremes(values: NDArray[Any], bins: int) -> NDArray[np.intp]:
+    """Return the rows to draw: each bin's lowest and highest, so that no spike is lost.
+
+    >>> extremes(np.array([0, 1, 9, 2, 3, 3, -4, 5]), bins=2).tolist()
+    [0, 2, 6, 7]
+    """
+    size = -(-len(values) // bins)
+    blocks = np.pad(values, (0, -len(values) % size), mode="edge").reshape(-1, size)
+    chosen = np.stack([np.fmin(blocks, np.inf).argmin(1), np.fmax(blocks, -np.inf).argmax(1)])
+    return np.unique(chosen + size * np.arange(len(blocks)))
+
+
+class Exhibits:
+    """What the page and the figures both show. A channel is its place among the sensors."""
+
+    def __init__(self, found: Findings) -> None:
+        self.found, self.model, self.data = found, found.model, found.data
+        self.places = {name: place for place, name in enumerate(self.data.sensors)}
+        self.counters = ["counter" in treatment for treatment in self.model.treatments_.values()]
+        self.names = [channel_name(name) for name in self.places]
+        self.titles = [
+            name + " (rise since the row before)" * counter
+            for name, counter in zip(self.names, self.counters, strict=True)
+        ]
+        self.worst = sorted(range(len(found.spans)), key=lambda n: -(found.spans[n].severity or 0))
+        self.alarms, kind = event_rows(found.spans, len(self.data)), self.model.evidence
+        self.forecasts = kind is not None and "forecast" in [part.name for part in fields(kind)]
+
+    def channels(self, event: Event) -> list[int]:
+        """Return an event's three first causes, with a broken relation's partner second."""
+        names = [*event.causes[:1], event.details.get("partner"), *event.causes[1:3]]
+        return [self.places[name] for name in dict.fromkeys(names) if name in self.places]
+
+    def overview(self) -> list[int]:
+        """Return the first causes of the worst events, and then the first of the other channels."""
+        blamed = [i for n in self.worst for i in self.channels(self.found.spans[n])[:1]]
+        return sorted(list(dict.fromkeys([*blamed, *self.places.values()]))[:MOST_CHANNELS])
+
+    def around(self, event: Event) -> slice:
+        """Return an event's rows, with enough on each side to show what is usual."""
+        margin = min(max(3 * (event.stop - event.start), 30), MARGIN)
+        return slice(max(event.start - margin, 0), min(event.stop + margin, len(self.data)))
+
+    def strips(self) -> dict[str, NDArray[Any]]:
+        """Flag the rows in events, in the baseline's, and in labelled faults."""
+        other, n_rows = self.found.baseline_findings, len(self.data)
+        flags = {
+            "events": self.alarms,
+            "baseline": event_rows(other.spans, n_rows) if other else None,
+            "labels": self.data.labels,
+        }
+        return {name: rows for name, rows in flags.items() if rows is not None}
+
+    def lines(self, channel: int | None) -> dict[str, Array]:
+        """Return a channel's lines, or for None the score's. NaN leaves a hole.
+
+        The usual range is ``expected`` give or take ``reach``. A counter is given by its rise:
+        beside its total, no fault of its rate could be seen.
+        """
+        if channel is None:
+            return {
+                "score": self._judged(self.found.scores),
+                "level": self._judged(self.found.levels),
             }
-            shade(ax, [event], "anomaly", label="this event", **tint)
-        if matrix is not None:
-            _draw_matrix(parts[1].subplots(), found, matrix, ranked)
-        elif not forecasts:
-            _draw_parts(parts[1].subplots(), found, event, ranked)
-        for ax in fig.axes:
-            ax.tick_params(labelsize="small")
-        legend(fig)
-    return fig
+        values = self.found.values[:, channel].astype(float)
+        before = np.r_[np.nan, values[:-1]] if self.counters[channel] else 0.0
+        lines = {"reading": np.where(self.data.filled[:, channel], np.nan, values - before)}
+        for role, table in self._guesses.items():
+            lines[role] = self._judged(table[:, channel] - before)
+        if "expected" in lines:
+            return lines | {"reach": np.full(len(values), self.model.expected_band_[channel])}
+        low, high = pd.Series(lines["reading"][self.alarms == 0]).quantile([0.01, 0.99])
+        usual = {"expected": (low + high) / 2, "reach": (high - low) / 2}
+        return lines | {role: np.full(len(values), value) for role, value in usual.items()}
 
+    def seen(self, event: Event) -> Seen | None:
+        """Return a method's matrix at an event's peak, or else each channel's part in its score."""
+        rows = slice(max(event.start, self.model.warmup_), event.stop)
+        if self.forecasts or rows.start >= rows.stop or event.details["kind"] == "missing":
+            return None
+        peak = rows.start + int(self.found.scores[rows].argmax())
+        # A matrix that is made from the rows before its own shows a spike in the next row.
+        matrix = self._explain(slice(peak, peak + 2)).matrix() if self.model.evidence else None
+        values, title, label = matrix or (
+            self.found.per_channel("channel_scores")[rows].mean(axis=0),
+            "Each sensor's part in the score",
+            "mean during the event",
+        )
+        strongest = np.argsort(-np.abs(values).reshape(len(values), -1).sum(axis=1)).tolist()
+        shown = list(dict.fromkeys(self.channels(event) + strongest))[:MATRIX_SIZE]
+        if len(shown) < len(values):
+            title += f" ({len(shown)} of {len(values)} sensors)"
+        cells = values[np.ix_(*[shown] * values.ndim)]
+        return Seen(cells, title, label, [self.names[i] for i in shown])
 
-def _explain(found: "Findings", rows: slice) -> Any:
-    return found.model.explain(found.data.sensors, rows, commands=found.data.commands)
+    @cached_property
+    def _guesses(self) -> dict[str, Array]:
+        guesses = {}
+        if getattr(self.model, "expected_band_", None) is not None:
+            guesses["expected"] = self.found.per_channel("expected")
+        if self.forecasts:
+            pieces = chunks(len(self.data), 2**24 // len(self.names))  # within explain's limit
+            guesses["forecast"] = np.concatenate([self._explain(rows).forecast for rows in pieces])
+        return guesses
 
+    def _explain(self, rows: slice) -> Any:
+        return self.model.explain(self.data.sensors, rows, commands=self.data.commands)
 
-def _counters(model: Any) -> list[bool]:
-    return ["counter" in treatment for treatment in model.treatments_.values()]
-
-
-def _forecasts(found: "Findings", rows: slice) -> Array:
-    # A method that must read the series from its start has a call that does so once for all events.
-    at_once = callable(getattr(found.model, "forecast", None))
-    return found.per_channel("forecast")[rows] if at_once else _explain(found, rows).forecast
-
-
-def _draw_causes(
-    axes: list[Axes], found: "Findings", channels: list[int], rows: slice, forecasts: bool
-) -> None:
-    """Draw a counter by its rise: beside its total, no fault of its rate could be seen."""
-    early, counters = max(found.model.warmup_ - rows.start, 0), _counters(found.model)
-    before = found.values[np.arange(rows.start - 1, rows.stop - 1).clip(0)] * counters
-    signals, judged = found.values[rows] - before, slice(rows.start + early, rows.stop)
-    expected = _forecasts(found, judged) - before[early:] if forecasts else None
-    for ax, i in zip(axes, channels, strict=True):
-        name = panels.short(found.data.sensors.columns[i]) + "\n(rise)" * counters[i]
-        panels.draw_signal(ax, signals[:, i], rows.start, name)
-        if expected is not None:
-            panels.trace(ax, expected[:, i], judged.start, "prediction", "forecast")
-
-
-def _draw_parts(ax: Axes, found: "Findings", event: Event, ranked: list[int]) -> None:
-    parts = found.per_channel("channel_scores")[event.start : event.stop, ranked].mean(axis=0)
-    ax.barh(range(len(ranked)), parts, color=COLOURS["score"])
-    ax.set_yticks(range(len(ranked)), _labels(found, ranked), parse_math=False)
-    ax.set_xlabel("mean channel score during the event")
-    ax.invert_yaxis()
-
-
-def _draw_matrix(ax: Axes, found: "Findings", seen: Matrix, ranked: list[int]) -> None:
-    matrix, title, label = seen
-    names = _labels(found, ranked)
-    heatmap(ax, matrix[np.ix_(ranked, ranked)], label=label, rows=names, columns=names)
-    plt.setp(ax.get_xticklabels(), rotation=35, ha="right", rotation_mode="anchor")
-    if len(ranked) < len(matrix):
-        title += f"\n{len(ranked)} likeliest of {len(matrix)} channels"
-    ax.set_title(title, loc="center", size="small")
-
-
-def _labels(found: "Findings", channels: list[int]) -> list[str]:
-    return [panels.short(found.data.sensors.columns[channel], 22, 1) for channel in channels]
+    def _judged(self, line: Array) -> Array:
+        return np.where(np.arange(len(line)) < self.model.warmup_, np.nan, line)

@@ -1,27 +1,28 @@
 """The report: findings that draw themselves, and fill the page."""
 
-import io
-import warnings
-from base64 import b64encode
+from functools import cached_property
 from html import escape
 from importlib.resources import files
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.figure import Figure
+from bokeh.resources import Resources
 
 from tsadlib import __version__
-from tsadlib.events import Event, event_rows
+from tsadlib.events import Event
+from tsadlib.files.notes import channel_name, count, row_range
 from tsadlib.findings import Findings
-from tsadlib.report.evidence import evidence, how_to_read
-from tsadlib.report.panels import MOST_CHANNELS, detections
+from tsadlib.report.evidence import Exhibits
+from tsadlib.report.packing import packed
 from tsadlib.saving.atomic import write_atomically
 from tsadlib.settings import check_number
 
-MOST_DRAWN, MOST_LISTED = 20, 1000  # events, the most severe first
+if TYPE_CHECKING:  # the page does without matplotlib, which is slow to load
+    from matplotlib.figure import Figure
+
+MOST_EXPLAINED, MOST_LISTED = 20, 1000  # events, the most severe first
 CHECKS = {
     "spike": "a reading is far from what was expected of it",
     "shift": "a channel stays above or below what was expected of it",
@@ -30,7 +31,11 @@ CHECKS = {
     "frozen": "a channel repeats one value",
     "relation": "a channel strays either way from what was expected of it",
 }
-KINDS = {"score": "the score passed its level, and no sensor check did"} | CHECKS
+KINDS = CHECKS | {
+    "score": "the score passed its level, and no sensor check did",
+    "missing": "a sensor sent no readings",
+    "no_data": "the file has no rows for a while",
+}
 
 
 class Report(Findings):
@@ -49,19 +54,23 @@ class Report(Findings):
     >>> figure = report.plot_event(0)
     """
 
-    def plot(self) -> Figure:
-        """Draw the whole series: channels, score, alarm level and events."""
-        return detections(self)
+    def plot(self) -> "Figure":
+        """Draw the whole series: the worst events' sensors, the score and its alarm level."""
+        from tsadlib.report.figures import draw
 
-    def plot_event(self, number: int) -> Figure:
+        return draw(self._shown)
+
+    def plot_event(self, number: int) -> "Figure":
         """Draw ``events[number]`` close up, with its method's evidence."""
+        from tsadlib.report.figures import draw
+
         if not self.events:
             raise ValueError("There is no event to draw.")
         check_number("number", number, -len(self.events), len(self.events) - 1, whole=True)
-        return evidence(self, self.spans[number])
+        return draw(self._shown, self.spans[number])
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the page. It has no scripts, and needs no network.
+        """Write the page: one file, which needs no network.
 
         Only a report or an empty file is replaced; any other raises ``FileExistsError``.
         """
@@ -69,30 +78,35 @@ class Report(Findings):
 
     def html(self) -> str:
         """Return the page."""
-        events = self._rows()
-        worst = sorted(range(len(events)), key=lambda n: -(self.events[n].severity or 0))
-        # The browser draws the text, so it does not matter which letters our fonts lack.
-        with warnings.catch_warnings(), plt.ioff():
-            warnings.filterwarnings("ignore", "Glyph .* missing|.*does not support .* natively")
-            overview = _as_image(self.plot())
-            for number in worst[:MOST_DRAWN]:
-                events[number]["figure"] = _as_image(self.plot_event(number))
-        other = self.baseline_findings
-        page = files("tsadlib.report").joinpath("report.html").read_text(encoding="utf-8")
+        shown, other, folder = self._shown, self.baseline_findings, files("tsadlib.report")
+        alarms, words = shown.strips(), list(self.described())
+        events: list[dict[str, Any]] = [
+            words[n] | self._row(self.spans[n], alarms.get("baseline")) | {"number": n}
+            for n in shown.worst[:MOST_LISTED]
+        ]
+        for event in events[:MOST_EXPLAINED]:
+            event["seen"] = shown.seen(self.spans[event["number"]])
+        others = other.spans if other else []
+        alone = [span for span in others if not alarms["events"][span.start : span.stop].any()]
+        alone.sort(key=lambda span: -(span.severity or 0))
+        page = folder.joinpath("report.html").read_text(encoding="utf-8")
         return jinja2.Template(page, autoescape=True, undefined=jinja2.StrictUndefined).render(
             report=self,
+            shown=shown,
+            count=count,
             model=type(self.model).__name__,
-            settings=self.model.get_params(),
-            baseline=other and type(other.model).__name__,
-            baseline_only=self._baseline_only(),
-            overview=overview,
-            channels=(MOST_CHANNELS, self.data.sensors.shape[1]),
-            events=[events[number] for number in sorted(worst[:MOST_LISTED])],
+            events=events,
             kinds={k: text for k, text in KINDS.items() if any(e["kind"] == k for e in events)},
-            most_drawn=MOST_DRAWN,
-            how_to_read=how_to_read(self.model),
+            most_explained=MOST_EXPLAINED,
+            passed_over=np.count_nonzero((self.scores > self.levels) > alarms["events"]),
+            baseline=other and type(other.model).__name__,
+            n_alone=len(alone),
+            alone=[self._row(span) | self._place(span) for span in alone[:MOST_LISTED]],
             metrics=self.evaluate(),
             baseline_metrics=self.evaluate(other) if other else {},
+            numbers=packed(shown),
+            bokeh=Resources("inline", components=["bokeh", "bokeh-api"], log_level="warn").js_raw,
+            viewer=folder.joinpath("viewer.js").read_text(encoding="utf-8"),
             version=__version__,
         )
 
@@ -100,38 +114,38 @@ class Report(Findings):
         page = escape(self.html())
         return f'<iframe title="Report" srcdoc="{page}" style="width:100%;height:80vh"></iframe>'
 
-    def _rows(self) -> list[dict[str, Any]]:
-        other = self.baseline_findings
-        alarms = event_rows(other.spans if other else [], len(self.data))
-        return [
-            words
-            | {
-                "number": number,
-                "agrees": bool(alarms[span.start : span.stop].any()),
-                "several": len(span.causes) > 1,
-                "raised": _raised(span),
-                "figure": None,
-            }
-            for number, (span, words) in enumerate(zip(self.spans, self.described(), strict=True))
-        ]
+    @cached_property
+    def _shown(self) -> Exhibits:
+        return Exhibits(self)
 
-    def _baseline_only(self) -> int:
-        other, alarms = self.baseline_findings, event_rows(self.spans, len(self.data))
-        return sum(not np.any(alarms[e.start : e.stop]) for e in other.spans) if other else 0
+    def _row(self, span: Event, baseline: Any = None) -> dict[str, Any]:
+        """Return what the page says of an event, and where its script finds it."""
+        rows, channels = self._shown.around(span), self._shown.channels(span)
+        shares = span.details.get("shares") or [None] * len(span.causes)
+        return {
+            "summary": span.details.get("summary", ""),
+            "shares": list(zip(map(channel_name, span.causes[:3]), shares, strict=False)),
+            "raised": _raised(span),
+            "agrees": baseline is not None and baseline[span.start : span.stop].any(),
+            "place": {
+                "rows": [int(span.start), int(span.stop)],
+                "view": [int(rows.start), int(rows.stop)],
+                "channels": channels,
+                "related": "partner" in span.details and len(channels) > 1,
+                "severity": float(span.severity or 0),
+            },
+        }
+
+    def _place(self, span: Event) -> dict[str, str]:
+        event = self.data.locate(span)
+        return {
+            "start": str(event.start_time),
+            "end": str(event.end_time),
+            "rows": row_range(event),
+        }
 
 
 def _raised(event: Event) -> str:
-    by_check = [kind in CHECKS for kind in event.details["raised_by"]]
-    if all(by_check):
-        return "A sensor check raised it, and the score did not: the method may have seen nothing."
-    return f"{'Both a sensor check and the' if any(by_check) else 'The'} score raised it."
-
-
-def _as_image(figure: Figure) -> str:
-    image = io.BytesIO()
-    try:
-        with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "tsadlib"}):
-            figure.savefig(image, format="svg", metadata=dict.fromkeys(["Date", "Creator"]))
-    finally:
-        plt.close(figure)
-    return f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
+    raised_by = set(event.details.get("raised_by", ()))
+    who = ["the score"] * ("score" in raised_by) + ["a sensor check"] * bool(raised_by & {*CHECKS})
+    return f"Raised by {' and '.join(who)}{' alone' * (len(who) == 1)}." if who else ""
