@@ -52,7 +52,8 @@ class Explanation(Evidence):
 
     how_to_read = (
         "The residual matrix shows how far each pair of channels was from moving together as "
-        "expected. A bright row and column point to one channel."
+        "expected, at the score's peak. The causes are ranked over the whole event, by the score "
+        "and the sensor checks, so the first need not have the strongest row."
     )
 
     row: NDArray[np.intp]

@@ -53,7 +53,8 @@ class Explanation(Evidence):
 
     how_to_read = (
         "The deviation matrix shows how far the distance between each pair of channels was from "
-        "its usual value. A bright row and column point to one channel."
+        "its usual value, at the score's peak. The causes are ranked over the whole event, by the "
+        "score and the sensor checks, so the first need not have the strongest row."
     )
 
     time_weights: Array = field(metadata=per_channel(-2))

@@ -123,6 +123,7 @@ def find_seasons(
         waves = 2 * np.pi * np.outer([1, 7 if name == "weekly" and period > 20 else 1], position)
         power = (np.cos(waves / period) @ centred) ** 2 + (np.sin(waves / period) @ centred) ** 2
         plain = np.all(2 * power / len(values) ** 2 > np.outer([0.005, 0.1], variances), axis=0)
+        plain &= bool(interval) or 3 * period <= len(values)  # two guessed cycles match by chance
         tried = [i for i, must in wanted.items() if must or plain[i]]
         if tried:
             swing = values[:, tried] - _cycle_level(values[:, tried], round(period))
@@ -130,7 +131,8 @@ def find_seasons(
             left = np.square(swing - unseen).mean(axis=0) / swing.var(axis=0).clip(1e-300)
             for k, i in enumerate(tried):
                 # Without times, a pure wave is more likely a machine's than the day's, and drifts.
-                pure = 2 * power[0, i] / len(values) ** 2 > 0.97 * profile[:, k].var()
+                harmonics = np.abs(np.fft.rfft(profile[:, k])[1:]) ** 2
+                pure = harmonics[0] > 0.97 * harmonics.sum()
                 if left[k] < needed[i] and (interval or wanted[i] or not pure):
                     needed[i], chosen[i] = (
                         0.8 * left[k],
