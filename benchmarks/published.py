@@ -336,7 +336,8 @@ def nasa(model: str, seed: int, device: str = "auto") -> list[Row]:
 
 # SMD
 
-SHORT = partial(OracleAD.paper, batch_size=64, steps=20)  # as many steps, on smaller batches
+# About as many steps as the full recipe, on smaller batches. The paper gives no hidden size.
+SHORT = partial(OracleAD.paper, hidden_size=32, epochs=10, steps=40, batch_size=64)
 SERVERS = {
     "OracleAD.paper(), short": SHORT(),
     "OracleAD.paper(autoregressive=False), short": SHORT(autoregressive=False),
