@@ -1,4 +1,4 @@
-"""The figures that need a GPU.
+"""The figures that need a GPU, and a check of its scores against the CPU's.
 
     python -m benchmarks.speed_gpu                          # records results/speed_gpu.csv
     python -m benchmarks.speed_gpu --device cpu --smoke     # tiny sizes; records nothing
@@ -7,7 +7,9 @@ oraclead  rows a second at the paper's size and 38 channels, for a whole series 
           rows, beside the same weights in a loop of nn.LSTM
 nasa      training the default Telemanom on every NASA channel, with --workers processes sharing
           the device; their start is included
-methods   each default's fit and score at SMD's size
+methods   each default's fit and score at SMD's size. The model is then saved and opened on the
+          CPU: speed_up is against that copy, and difference is the largest between their scores,
+          as a share of the largest score
 
 Times are seconds by the clock, from NumPy arrays to NumPy arrays, with the device's queue empty at
 both ends. Each timing but nasa's follows an untimed run, which loads the kernels.
@@ -16,6 +18,8 @@ both ends. Each timing but nasa's follows an untimed run, which loads the kernel
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -26,7 +30,7 @@ from joblib import Parallel, delayed
 from benchmarks.record import Row, grid, parser, record
 from benchmarks.speed import METHODS, schedule, series
 from benchmarks.speed_ratios import CHANNELS, with_loops
-from tsadlib import OracleAD, Telemanom, datasets
+from tsadlib import OracleAD, Telemanom, datasets, load
 from tsadlib.training.devices import choose_device
 from tsadlib.training.workers import GPU_WORKERS
 
@@ -78,9 +82,16 @@ def methods(device: str, smoke: bool, **_: Any) -> list[Row]:
         model = make(device=device, **schedule(name, 1)).fit(rows[:400, :2])
         if not smoke:
             model = type(model)(device=device)
-        for task, call in [("fit", model.fit), ("score", model.decision_function)]:
-            seconds = clocked(partial(call, rows), device)[1]
-            found.append({"task": f"{name}: {task}", "seconds": seconds})
+        fitting = clocked(partial(model.fit, rows), device)[1]
+        scores, scoring = clocked(partial(model.decision_function, rows), device)
+        with TemporaryDirectory() as folder:
+            model.save(Path(folder, "model"))
+            on_cpu = load(Path(folder, "model"), device="cpu")
+        expected, cpu_seconds = clocked(partial(on_cpu.decision_function, rows), "cpu")
+        difference = abs(scores - expected).max() / expected.max()
+        beside = {"speed_up": cpu_seconds / scoring, "difference": difference}
+        found.append({"task": f"{name}: fit", "seconds": fitting})
+        found.append({"task": f"{name}: score", "seconds": scoring} | beside)
     return found
 
 

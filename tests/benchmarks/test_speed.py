@@ -16,6 +16,7 @@ def test_the_gpu_benchmark_runs_on_the_cpu(part, tasks):
     # OracleAD's part also asserts that the stacked LSTMs score as a loop of nn.LSTM does.
     rows = speed_gpu.trial(part, "cpu", workers=1, smoke=True)
     assert len({row["task"] for row in rows}) == tasks
+    assert all(row.get("difference", 0) < 1e-6 for row in rows)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's account of memory")
