@@ -48,6 +48,7 @@ RIGHT = [
     (10, {LOAD: "nn.utils.vector_to_parameters(nn.utils.parameters_to_vector(weights.values()), "
      "network.parameters())"}),
     (11, RUN + "(W=50)"),
+    (11, "levels, alarms = map(list, raise_alarms(scores, 750, p=0.1))"),
     (11, RUN + "(alarms=[(100, 400), (770, 840), (1680, 1750)])"),
 ]  # fmt: skip
 
@@ -134,4 +135,7 @@ MISTAKES = [
     (11, RUN + "(heater=0.01)", "read the commands"),
     (11, RUN + "(losses=(0.11, 0.1))", "hardly fallen"),
     (11, RUN + "(W=0)", "from W on"),
+    (11, "scores = forecast_errors(network, TEST, 20)", "Smooth them"),
+    (11, "levels, alarms = raise_alarms(scores, 2100)", "error window 750"),
+    (11, "scores = smooth(forecast_errors(Forecaster(5, 32, 10), TEST, 20), 105)", "you trained"),
 ]

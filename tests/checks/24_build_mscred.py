@@ -127,4 +127,6 @@ MISTAKES = [
     (12, RUN + "(residual=0.2)", "network that you trained"),
     (12, RUN + "(losses=(0.04, 0.01))", "tenfold"),
     (12, RUN + "(culprit=3)", "blame sensor 3"),
+    (12, "level, alarms, blame = diagnose(test_R, test_R)", "level set on VALIDATION"),
+    (12, "test_R = residuals(Network(6, (8, 8, 8, 8)), cut(TEST))", "network that you trained"),
 ]
