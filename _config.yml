@@ -46,6 +46,8 @@ sphinx:
     html_context: { default_mode: auto } # or a first visit logs an error
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
+    templates_path: [book/_templates]
     # Sphinx wraps an equation of several lines in `split`, where MathJax refuses a \tag.
     mathjax3_config: { tex: { environments: { split: ["", ""] } } }
     myst_heading_anchors: 3

@@ -17,7 +17,7 @@ dependencies:
   - pillow>=10
   - pooch>=1.8
   - pyarrow>=16
-  - pytorch-cpu>=2.11,<3
+  - pytorch-cpu>=2.11,<3 # for an NVIDIA GPU, pytorch-gpu
   - requests>=2.33
   - rich>=13
   - safetensors>=0.4.3

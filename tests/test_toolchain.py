@@ -9,7 +9,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from tools import notebooks, website
+from tools import notebooks
+from tsadlib.plots.links import site_anchors
 
 CHAPTER = """# Toy
 
@@ -61,7 +62,7 @@ def test_anchors_are_jupyterlabs_and_the_site_turns_them_back(source):
     for link in ["(#Toy)", "(01_toy.ipynb#cell-id=sum)", "/notation.md#The-paper's-names)"]:
         assert link in text.source
     for link in ["(#toy)", "(01_toy.ipynb#sum)", "/notation.md#the-papers-names)"]:
-        assert link in website.site_anchors(text.source)
+        assert link in site_anchors(text.source)
 
 
 def code_cells(*sources):

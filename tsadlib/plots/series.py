@@ -42,6 +42,7 @@ def shade(
         Its x axis counts rows.
     ranges : list of Event, ``[start, stop)`` pairs of shape (ranges, 2), or flags of shape (time,)
     role : {"anomaly", "alarm"}
+        Which of the two the rows are.
     **style
         Passed to ``ax.axvspan``, such as another ``label``.
 
@@ -95,8 +96,11 @@ def overview(
     signal : array of shape (time,) or (time, channels)
         At most 12 channels.
     scores : array of shape (time,), optional
+        Drawn in a last panel of their own.
     level : float or array of shape (time,), optional
+        The alarm level, drawn over the scores.
     prediction : array shaped like ``signal``, optional
+        Drawn over each channel.
     anomalies, alarms
         As for :func:`shade`. Alarms are marked on the last panel.
     names : list of str, optional

@@ -1,5 +1,6 @@
 """Computed tables and sentences as Markdown, which both the book and JupyterLab render."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from tsadlib.plots.links import to_site
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,9 @@ class Markdown:
         return self.text
 
     def _repr_markdown_(self) -> str:
-        return self.text
+        # A downloaded notebook sets this, since it has no other pages beside it.
+        site = os.environ.get("TSADLIB_SITE")
+        return self.text if site is None else to_site(self.text, site)
 
 
 def table(

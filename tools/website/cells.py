@@ -1,21 +1,15 @@
-"""A Sphinx extension that makes web pages of notebooks that were written for JupyterLab."""
+"""How a notebook's links, named cells and solutions look on a page."""
 
 import re
 
 from docutils import nodes
-from myst_parser.mdit_to_docutils.base import default_slugify
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 
-ANCHOR = re.compile(r"(\]\((?:[\w./-]+\.(?:md|ipynb))?#)(?:cell-id=)?([^)\s]+)")
+from tsadlib.plots.links import site_anchors
 
 
-def site_anchors(text: str) -> str:
-    """Turn JupyterLab's `#Two-alarms` and `#cell-id=drops` into `#two-alarms`, `#drops`."""
-    return ANCHOR.sub(lambda link: link[1] + default_slugify(link[2]), text)
-
-
-def read_source(app: Sphinx, name: str, source: list[str]) -> None:
+def rewrite_anchors(app: Sphinx, page: str, source: list[str]) -> None:
     source[0] = site_anchors(source[0])
 
 
@@ -45,8 +39,8 @@ class FoldSolutions(SphinxTransform):
                 section.replace_self(nodes.container("", start, *body, end))
 
 
-def setup(app: Sphinx) -> dict[str, bool]:
-    app.connect("source-read", read_source)
-    app.add_transform(NameCells)
-    app.add_transform(FoldSolutions)
-    return {"parallel_read_safe": True}
+def mark_verdicts(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """Mark the tables of "Every number, checked", which a phone shows as cards."""
+    for head in doctree.findall(nodes.thead):
+        if head.astext().split() == ["Claim", "Published", "Ours", "Verdict"]:
+            head.parent.parent["classes"].append("verdicts")
