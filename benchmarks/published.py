@@ -260,7 +260,7 @@ BARE = partial(Telemanom, preparation=False, checks=False)
 NETWORKS = {
     "NASA's run": Telemanom.paper(),  # its forecasts are published, for the test rows only
     "published": Telemanom.paper(),
-    "published, 4 epochs": Telemanom.paper(epochs=4),
+    **{f"published, {n} epochs": Telemanom.paper(epochs=n) for n in (2, 4, 10)},
     "our size, published schedule": Telemanom.paper(**{k: getattr(BARE(), k) for k in SIZE}),
     "published size, our schedule": BARE(**{k: getattr(Telemanom.paper(), k) for k in SIZE}),
     "ours": BARE(),
