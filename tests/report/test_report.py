@@ -115,6 +115,17 @@ def test_the_page_holds_the_files_own_readings(values):
     np.testing.assert_allclose(readings, values, rtol=3e-16)
 
 
+def test_a_file_with_its_columns_in_another_order_keeps_each_sensors_range(tmp_path):
+    table = ROWS * [1, 100, 1]
+    table["_level"] = (10 + table["_level"]).cumsum()
+    model = baselines.ZScore().fit(table[:600])
+    table[600:][SHUFFLED.columns].to_csv(tmp_path / "today.csv")
+    traces = numbers(Report(model, tsadlib.read(tmp_path / "today.csv")).html())["traces"]
+    reach = {trace["title"]: unpack(trace["columns"]["reach"])[0] for trace in traces[:-1]}
+    expected = {NAMES[0]: 3.5, NAMES[1]: 350, "_level (rise since the row before)": 3.5}
+    assert reach == pytest.approx(expected, rel=0.2)
+
+
 def test_a_thinned_series_keeps_every_spike_and_all_rows_around_its_events(monkeypatch):
     monkeypatch.setattr(packing, "MOST_POINTS", 21 * 6000)
     rows = np.random.default_rng(0).normal(size=(60_000, 20))

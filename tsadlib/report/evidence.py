@@ -45,7 +45,9 @@ class Exhibits:
     def __init__(self, found: Findings) -> None:
         self.found, self.model, self.data = found, found.model, found.data
         self.places = {name: place for place, name in enumerate(self.data.sensors)}
-        self.counters = ["counter" in treatment for treatment in self.model.treatments_.values()]
+        self.trained_places = self.model.callers_order(self.data.sensors)
+        treatments = list(self.model.treatments_.values())
+        self.counters = ["counter" in treatments[place] for place in self.trained_places]
         self.names = [channel_name(name) for name in self.places]
         self.titles = [
             name + " (rise since the row before)" * counter
@@ -97,7 +99,8 @@ class Exhibits:
         for role, table in self._guesses.items():
             lines[role] = self._judged(table[:, channel] - before)
         if "expected" in lines:
-            return lines | {"reach": np.full(len(values), self.model.expected_band_[channel])}
+            reach = self.model.expected_band_[self.trained_places[channel]]
+            return lines | {"reach": np.full(len(values), reach)}
         low, high = pd.Series(lines["reading"][self.alarms == 0]).quantile([0.01, 0.99])
         usual = {"expected": (low + high) / 2, "reach": (high - low) / 2}
         return lines | {role: np.full(len(values), value) for role, value in usual.items()}

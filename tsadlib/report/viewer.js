@@ -2,7 +2,8 @@
 // Users' names reach the page through textContent only, and never Bokeh, which would interpret them.
 const $ = (selector, within = document) => within.querySelector(selector);
 const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
-const add = (host, tag, more) => host.appendChild(Object.assign(document.createElement(tag), more));
+const create = (tag, more) => Object.assign(document.createElement(tag), more);
+const add = (host, tag, more) => host.appendChild(create(tag, more));
 const colour = (role) => getComputedStyle(document.body).getPropertyValue(`--${role}`).trim();
 const field = (name) => ({field: name});
 const page = JSON.parse($("#numbers").textContent);
@@ -28,7 +29,6 @@ async function load(channel) {
 }
 
 const edges = (runs) => Array.from({length: runs.length / 2}, (_, i) => [runs[2 * i], runs[2 * i + 1]]);
-const sides = (runs, side) => runs.map((run) => run[side] - 0.5);
 const labels = new TextDecoder().decode(await inflate(page.labels)).split("\0");
 const gaps = (await unpack(page.gaps)).map((row) => row - 0.5);
 // Rounds to the third digit of `size`, or to a whole number.
@@ -127,7 +127,7 @@ async function panel(host, channel, options = {}) {
   }
 
   draw([0, 1]);
-  const [x0, x1] = [0, 1].map((side) => sides(trace.events, side));
+  const [x0, x1] = [0, 1].map((side) => trace.events.map((run) => run[side] - 0.5));
   plot.vstrip({x0, x1, color: colour("events"), fill_alpha: 0.25, line_alpha: 0.6});
   if (trace.expected) plot.varea({x, y1: field("low"), y2: field("high"), source, fill_color: "#999", fill_alpha: 0.4});
   for (const role of ["forecast", "level", "reading", "score"].filter((role) => trace[role])) {
@@ -163,7 +163,8 @@ async function strips(host) {
   const made = timeChart(host, "", 45 + 16 * names.length, {x_axis_location: "above", y_range});
   for (const [place, [name, packed]] of page.strips.entries()) {
     const runs = edges(await unpack(packed));
-    made.plot.hbar({y: -place, height: 0.6, left: sides(runs, 0), right: sides(runs, 1), color: colour(name)});
+    const x = runs.map(([start, stop]) => (start + stop - 1) / 2), width = runs.map(([start, stop]) => stop - start);
+    made.plot.rect({x, y: -place, width, height: 0.6, color: colour(name)});
   }
   made.plot.yaxis.ticker = new Bokeh.FixedTicker({ticks: names.map((_, place) => -place)});
   made.plot.yaxis.formatter = new Bokeh.CustomJSTickFormatter({args: {names}, code: "return names[Math.abs(tick)]"});
@@ -212,8 +213,9 @@ async function open(row) {
   $("#chosen").hidden = !row;
   $("#more").replaceChildren(...(seen ? [seen.cloneNode(true)] : []));
   if (!row) return choose(page.overview, [0, labels.length]);
-  const cells = [...row.cells].map((cell) => `${cell.dataset.label ?? ""} ${cell.textContent}`);
-  $("#chosen").textContent = cells.join(" · ");
+  const cells = [...row.cells], what = cells.pop().cloneNode(true);
+  const heading = cells.map((cell) => `${cell.dataset.label ?? ""} ${cell.firstChild.textContent}`).join(",");
+  $("#chosen").replaceChildren(create("b", {textContent: heading}), create("br"), ...what.childNodes);
   await choose(place.channels.length ? place.channels : page.overview, place.view);
   if (place.related) await pair($("#more"), place);
   $("#viewer").scrollIntoView();
