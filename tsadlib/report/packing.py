@@ -22,7 +22,9 @@ def packed(shown: Exhibits) -> dict[str, Any]:
     data, spans = shown.data, [shown.found.spans[number] for number in shown.worst]
     budget, blamed = MOST_POINTS // (len(shown.names) + 1), [shown.channels(e) for e in spans]
     traces, used = [], np.zeros(len(data), dtype=bool)
-    used[:: 10 ** max(len(str(len(data))) - 5, 0)] = True  # round rows, where the axis has its ticks
+    used[:: 10 ** max(len(str(len(data))) - 5, 0)] = (
+        True  # round rows, where the axis has its ticks
+    )
     for i, title in enumerate([*shown.titles, "Score"]):
         is_score = i == len(shown.titles)
         lines = shown.lines(None if is_score else i)

@@ -131,7 +131,7 @@ class Report(Findings):
                 "rows": [int(span.start), int(span.stop)],
                 "view": [int(rows.start), int(rows.stop)],
                 "channels": channels,
-                "related": "partner" in span.details and len(channels) > 1,
+                "paired": span.details["kind"] in ("relation", "variance") and len(channels) > 1,
                 "severity": float(span.severity or 0),
             },
         }

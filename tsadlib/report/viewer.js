@@ -70,11 +70,12 @@ function chart(host, title, height, options) {
 // A chart over time. Only an `x_axis_location` gives it an axis.
 function timeChart(host, title, height, options) {
   const made = chart(host, title, height, {x_range: [0, 1], x_axis_location: null, ...options});
-  const ticker = new Bokeh.BasicTicker({desired_num_ticks: innerWidth < 640 ? 3 : 5, min_interval: 1});
+  const wide = host.id == "panels" && innerWidth >= 640;
+  const ticker = new Bokeh.BasicTicker({desired_num_ticks: wide ? 5 : 3, min_interval: 1});
   made.plot.xaxis.ticker = made.plot.xgrid.ticker = ticker;
   // A label that stuck out on the right would narrow this chart alone.
   const code = "return (range.end - tick) / range.span < edge ? '' : timeOf(tick)";
-  const args = {range: made.plot.x_range, edge: innerWidth < 640 ? 0.11 : 0.07};
+  const args = {range: made.plot.x_range, edge: wide ? 0.07 : 0.11};
   made.plot.xaxis.formatter = new Bokeh.CustomJSTickFormatter({args, code});
   made.plot.vspan(gaps, {line_color: "black", line_dash: "dotted", line_width: 2});
   return {...made, draw: ([start, stop]) => made.plot.x_range.setv({start: start - 0.5, end: stop - 0.5})};
@@ -141,7 +142,7 @@ async function panel(host, channel, options = {}) {
   return {...made, draw, read};
 }
 
-// A broken relation: one sensor against its partner, in the event and in the normal rows nearby.
+// One sensor against another, which shows a broken relation: in the event and in the normal rows nearby.
 async function pair(host, {rows: [start, stop], channels}) {
   const [up, across, score] = await Promise.all([channels[0], channels[1], -1].map(load));
   const made = chart(host, `${up.title} (up) against ${across.title} (across)`, 220);
@@ -214,10 +215,10 @@ async function open(row) {
   $("#more").replaceChildren(...(seen ? [seen.cloneNode(true)] : []));
   if (!row) return choose(page.overview, [0, labels.length]);
   const cells = [...row.cells], what = cells.pop().cloneNode(true);
-  const heading = cells.map((cell) => `${cell.dataset.label ?? ""} ${cell.firstChild.textContent}`).join(",");
+  const heading = cells.map((cell) => `${cell.dataset.label ?? ""} ${cell.firstChild.textContent}`).join(", ");
   $("#chosen").replaceChildren(create("b", {textContent: heading}), create("br"), ...what.childNodes);
   await choose(place.channels.length ? place.channels : page.overview, place.view);
-  if (place.related) await pair($("#more"), place);
+  if (place.paired) await pair($("#more"), place);
   $("#viewer").scrollIntoView();
 }
 
@@ -251,7 +252,7 @@ inTurn(async () => {
     const place = JSON.parse($(`#event-${card.dataset.event}`).dataset.place), host = $(".charts", card);
     const made = await panel(host, place.channels[0] ?? page.overview[0], {x_axis_location: "below"});
     made.draw(place.view);
-    if (place.related) await pair(host, place);
+    if (place.paired) await pair(host, place);
     await made.show();
   }
   await open(null);
