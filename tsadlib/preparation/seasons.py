@@ -123,17 +123,14 @@ def find_seasons(
         waves = 2 * np.pi * np.outer([1, 7 if name == "weekly" and period > 20 else 1], position)
         power = (np.cos(waves / period) @ centred) ** 2 + (np.sin(waves / period) @ centred) ** 2
         plain = np.all(2 * power / len(values) ** 2 > np.outer([0.005, 0.1], variances), axis=0)
-        plain &= bool(interval) or 3 * period <= len(values)  # two guessed cycles match by chance
         tried = [i for i, must in wanted.items() if must or plain[i]]
         if tried:
             swing = values[:, tried] - _cycle_level(values[:, tried], round(period))
             profile, unseen = slot_means(swing, position, period)
             left = np.square(swing - unseen).mean(axis=0) / swing.var(axis=0).clip(1e-300)
+            sure = _beyond_doubt(values[:, tried], profile, unseen, period)
             for k, i in enumerate(tried):
-                # Without times, a pure wave is more likely a machine's than the day's, and drifts.
-                harmonics = np.abs(np.fft.rfft(profile[:, k])[1:]) ** 2
-                pure = harmonics[0] > 0.97 * harmonics.sum()
-                if left[k] < needed[i] and (interval or wanted[i] or not pure):
+                if left[k] < needed[i] and (wanted[i] or interval or sure[k]):
                     needed[i], chosen[i] = (
                         0.8 * left[k],
                         (period, name, profile[:, k], unseen[:, k]),
@@ -146,6 +143,18 @@ def find_seasons(
             hour = round(len(profile) / DAYS[name] / 24)
             seasons.append(Season(name, period, own, profile, values[:, own].mean(axis=0), hour))
     return seasons, added
+
+
+def _beyond_doubt(rows: Array, profile: Array, unseen: Array, period: float) -> NDArray[np.bool_]:
+    """Say in which channels a season that was guessed without times is safe to take out.
+
+    Two cycles can match by chance. A pure wave is more likely a machine's than the day's, and
+    drifts. And a profile that is wrong for hours on end adds more false alarms than it saves.
+    """
+    harmonics = np.abs(np.fft.rfft(profile, axis=0)[1:]) ** 2
+    pure = harmonics[0] > 0.97 * harmonics.sum(axis=0)
+    lasting = uniform_filter1d(rows - unseen, int(period // 24) + 1, axis=0).var(axis=0)
+    return (len(rows) >= 3 * period) & ~pure & (lasting < 0.06 * rows.var(axis=0))
 
 
 def _cycle_level(values: Array, period: int) -> Array:
