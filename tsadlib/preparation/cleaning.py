@@ -52,7 +52,9 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
             verdict += [
                 (*rows, bool(cliff > (10 if brief else 100))) for rows in found[len(verdict) :]
             ]
-    return verdict
+    # A count that rests at one value and has blipped more than once will blip again.
+    others = np.delete(values, [row for a, b, _ in verdict for row in range(a, b)])
+    return [] if len(verdict) > 1 and not np.ptp(others) else verdict
 
 
 def _comes_back(values: Array, rows: np.ndarray) -> bool:

@@ -68,6 +68,8 @@ class Season(State):
     profile: Array  # (slots, channels)
     level: Array
     hour: int = 0  # in slots
+    growth: Array | float = 0.0  # of the swing, as a share of its size at the middle, in each row
+    middle: float = 0.0  # of the training rows
     # How badly each shift of the slots has fitted the series lately, and the best one.
     misfit: Array | float = 0.0
     shift: int = 0
@@ -82,7 +84,9 @@ class Season(State):
         rows, n_slots = self.n_rows + np.arange(len(values)), len(self.profile)
         slots = slots_of(rows if position is None else position, self.period, n_slots)
         shifts, handicap, memory = np.arange(n_slots), np.ones(1), 3 * self.period
+        gain: Array = np.ones((len(values), 1))
         if position is not None:
+            gain = (1 + (position[:, None] - self.middle) * self.growth).clip(1e-9)
             shifts, handicap = np.array([0, self.hour, -self.hour]), np.array([1, 2, 2])
             memory = max(self.period / DAYS[self.name] / 2, 1)
         if np.size(self.misfit) != len(shifts):
@@ -91,7 +95,9 @@ class Season(State):
         best, looked = np.array([self.shift]), np.flatnonzero(rows % every == 0)
         if len(looked):
             # Clipped, so that a fault in one channel cannot outvote the others.
-            swing = (values[looked] - self.level).clip(self.profile.min(0), self.profile.max(0))
+            swing = ((values[looked] - self.level) / gain[looked]).clip(
+                self.profile.min(0), self.profile.max(0)
+            )
             size = self.profile.std(axis=0).clip(1e-300)
             costs = cdist(swing / size, self.profile / size, "sqeuclidean")
             costs = np.take_along_axis(costs, (slots[looked, None] + shifts) % n_slots, axis=1)
@@ -99,7 +105,8 @@ class Season(State):
             best = np.r_[best, shifts[(misfits * handicap).argmin(axis=1)]]
             self.misfit = misfits[-1].copy()
         self.shift, self.n_rows = int(best[-1]), self.n_rows + len(values)
-        return self.profile[(slots + best[looked.searchsorted(rows - rows[0], "right")]) % n_slots]
+        shifted = (slots + best[looked.searchsorted(rows - rows[0], "right")]) % n_slots
+        return self.profile[shifted] * gain
 
 
 def find_seasons(
@@ -141,8 +148,20 @@ def find_seasons(
         if own := [i for i in own if interval or wanted[i] or period > SHORTEST_GUESS]:
             profile, added[:, own] = (np.column_stack([chosen[i][k] for i in own]) for k in (2, 3))
             hour = round(len(profile) / DAYS[name] / 24)
-            seasons.append(Season(name, period, own, profile, values[:, own].mean(axis=0), hour))
+            since = (position - position.mean())[:, None]
+            growth = _growth(values[:, own], added[:, own], since, period) * bool(interval)
+            added[:, own] *= 1 + since * growth
+            level, middle = values[:, own].mean(axis=0), float(position.mean())
+            seasons.append(Season(name, period, own, profile, level, hour, growth, middle))
     return seasons, added
+
+
+def _growth(values: Array, season: Array, since: Array, period: float) -> Array:
+    """Return how fast each swing grows, as that of sales does; 0 unless it plainly does."""
+    misses, change = values - _cycle_level(values, round(period)) - season, season * since
+    growth = (misses * change).sum(axis=0) / np.square(change).sum(axis=0).clip(1e-300)
+    plain = (misses - growth * change).var(axis=0) < 0.8 * misses.var(axis=0)
+    return growth * (plain & (len(values) >= 4 * period))
 
 
 def _beyond_doubt(rows: Array, profile: Array, unseen: Array, period: float) -> NDArray[np.bool_]:

@@ -11,6 +11,7 @@ from tsadlib.inputs import Array
 from tsadlib.smoothing import Smoother
 
 WEIGHTS = (0.002, 0.01, 0.05, 0.2, 0.5, 1.0)
+LEASH = 3  # ranges of the training rows
 START = 31  # rows
 LONG_GAP = 10  # usual intervals
 
@@ -55,6 +56,11 @@ class Counter(State):
         return np.where((rates < 0) & self.resets | (steps == np.inf), np.nan, rates)
 
 
+def _means(values: Array, count: int) -> Array:
+    size = max(len(values) // count, 1)
+    return values[len(values) % size :].reshape(-1, size).mean(axis=1)
+
+
 def wanders(values: Array) -> bool:
     """Say whether each stretch of a channel starts where the last left off, and none comes back.
 
@@ -62,8 +68,9 @@ def wanders(values: Array) -> bool:
     >>> wanders(noise.cumsum()), wanders(noise), wanders(noise + 20 * (np.arange(1000) > 800))
     (True, False, False)
     """
-    size = max(len(values) // np.clip(len(values) // 20, 40, 100), 1)
-    means = values[len(values) % size :].reshape(-1, size).mean(axis=1)
+    tenths, means = _means(values, 10), _means(values, np.clip(len(values) // 20, 40, 100))
+    if abs(np.sign(np.diff(tenths)).mean()) == 1 and tenths.var() > 0.3 * values.var():
+        return True  # whatever quick rhythm rides on it
     if means.var() <= 0.3 * values.var():
         return False
     # A valve, or the flow through it, steps away and back between two tight levels.
@@ -83,8 +90,9 @@ def wanders(values: Array) -> bool:
 class Trend(State):
     """A line that climbs by ``slope`` a row, and moves by ``weight`` towards each reading.
 
-    A departure pulls it by at most ``limit``, so that it does not run after a fault. It starts at
-    a series' first reading, wherever the training rows ended.
+    A departure pulls it by at most ``limit``, so that it does not run after a fault. Nor does it
+    follow a leak for ever: it stops once the pulls of the last ``memory`` rows add up to ``leash``.
+    It starts at a series' first reading, wherever the training rows ended.
 
     >>> Trend(slope=1.0, weight=0.5, limit=2.0).follow(np.array([0, 1, 12, 3.0]), np.ones(4))
     array([0., 1., 2., 3.])
@@ -93,7 +101,10 @@ class Trend(State):
     slope: float
     weight: float
     limit: float
+    leash: float = np.inf
+    memory: float = np.inf
     position: float = 0.0
+    strayed: float = 0.0
     n_rows: int = 0
     first: list[float] = field(default_factory=list)
 
@@ -112,17 +123,30 @@ class Trend(State):
         best = int(np.argmax(sizes <= 1.1 * sizes.min()))
         # A channel that needs a quick line may really jump, and the line must then go with it.
         limit = float(errors[best].max()) if WEIGHTS[best] < 0.1 else np.inf
-        return cls(slope, WEIGHTS[best], limit)
+        # One that lurches now and then may go anywhere. Only a steady one keeps within reach.
+        steady = errors[best].max() < 8 * sizes[best]
+        leash = LEASH * float(np.ptp(values)) if steady else np.inf
+        return cls(slope, WEIGHTS[best], limit, leash, len(values) / 2)
 
     def follow(self, values: Array, steps: Array) -> Array:
         """Return where the line expects each value, from the values before it."""
-        expected = []
+        # The slope bends with a curve, unless the line is so quick that it needs none.
+        expected, bend = [], min(self.weight, 0.05) ** 2 / 8 * (self.weight < 0.5)
         for value, step in zip(values.tolist(), steps.tolist(), strict=True):
             if step > LONG_GAP or not self.n_rows:
                 self.position, self.n_rows, self.first, step = value, 0, [], 0
             line, self.n_rows = self.position + self.slope * step, self.n_rows + 1
             pull = min(max(value - line, -self.limit), self.limit)
-            self.position = line + max(self.weight, 1 / self.n_rows) * pull
+            move = max(self.weight, 1 / self.n_rows) * pull
+            if move * self.strayed > 0 and abs(self.strayed) > self.leash:
+                move = pull = 0.0
+            # One jump is an event by itself, and counts for little here.
+            counted = min(max(move, -self.leash / 20), self.leash / 20)
+            self.strayed += counted - self.strayed / self.memory
+            self.position, self.slope = (
+                line + move,
+                self.slope + bend * pull * (self.n_rows > START),
+            )
             if self.n_rows <= START and self.limit < np.inf:
                 # A stiff line would never leave a wild first reading, so it starts by their median.
                 self.first = [reading + self.slope * step for reading in self.first] + [value]
