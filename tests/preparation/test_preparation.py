@@ -170,3 +170,36 @@ def test_rows_that_run_backwards_are_refused():
 def test_without_times_a_pure_wave_is_not_taken_for_the_day():
     wave = np.sin(2 * np.pi * ROW / 289) + 0.2 * NOISE
     assert spans(wave, times=None)[0].treatments_ == {"x": "plain"}
+
+
+def test_without_times_a_day_that_is_often_wrong_for_hours_is_left_in():
+    day = np.maximum(np.sin(2 * np.pi * ROW / 144), 0) * 5
+    assert spans(day + 0.2 * NOISE, times=None)[0].treatments_["x"] == "daily season"
+    weekends = np.where(ROW // 144 % 7 < 5, 1, 0.3)
+    assert spans(day * weekends + 0.2 * NOISE, times=None)[0].treatments_["x"] == "plain"
+
+
+@pytest.mark.parametrize("times", [TIMES, None], ids=["timed", "untimed"])
+def test_a_swing_that_grows_with_its_trend_is_no_fault(times):
+    sales = (100 + 0.1 * ROW) * (1 + 0.2 * DAY) + NOISE
+    assert spans(sales, times, n_train=1000)[1] == []
+    sales[2000:2040] -= 40
+    assert spans(sales, times, n_train=1000)[1][0][0] == 2000
+
+
+def test_a_trend_may_curve():
+    assert spans(100 * np.exp(ROW / 1500) + 0.3 * NOISE, n_train=1000)[1] == []
+
+
+def test_a_wandering_level_may_not_leak_away():
+    assert spans(NOISE.cumsum(), n_train=1000)[1] == []
+    ((start, stop),) = spans((NOISE - 0.8 * (ROW > 1400)).cumsum(), n_train=1000)[1]
+    assert 1400 < start < 2000 < stop == 2400
+
+
+def test_a_rare_count_that_recurred_in_training_is_usual_and_a_burst_is_not():
+    errors = np.isin(ROW, [300, 900, 1700, 2300]).astype(float)
+    model, found = spans(errors)
+    assert model.set_aside_ == found == []
+    errors[2000:2030] = 8
+    assert [start for start, _ in spans(errors)[1]] == [2000]

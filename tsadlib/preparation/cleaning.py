@@ -34,7 +34,7 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
     for _ in range(2 + len(rest) // 1000):
         if (peak := rest.max()) <= least:
             break
-        near = np.flatnonzero(rest > max(peak / 3, 0.6 * least))
+        near = np.flatnonzero(rest > max(peak / 2.2, 0.6 * least))
         for reach in (min(30, room), min(200, room)):  # the second reaches a fault's far edge
             groups = np.split(near, np.flatnonzero(np.diff(near) > reach) + 1)
             rows = next(group for group in groups if group[-1] >= rest.argmax())

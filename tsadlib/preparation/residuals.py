@@ -114,12 +114,12 @@ def commotion(errors: Array) -> Array:
     That is a change of mode, and no one sensor's fault. The method's score still sees it.
 
     >>> commotion(np.array([[9.0, 1, 0], [9, 8, -8]])).tolist()
-    [[1.0], [4.0]]
+    [[1.0], [13.0]]
     """
     if errors.shape[1] < 3:
         return np.ones((len(errors), 1))
     middle = (errors.shape[1] - 1) // 2
-    return np.maximum(np.sort(np.abs(errors), axis=1)[:, [middle]] / 2, 1)
+    return np.maximum(2 * np.sort(np.abs(errors), axis=1)[:, [middle]] - 3, 1)
 
 
 @dataclass(eq=False)
