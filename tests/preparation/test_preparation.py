@@ -198,8 +198,9 @@ def test_a_wandering_level_may_not_leak_away():
 
 
 def test_a_rare_count_that_recurred_in_training_is_usual_and_a_burst_is_not():
-    errors = np.isin(ROW, [300, 900, 1700, 2300]).astype(float)
-    model, found = spans(errors)
-    assert model.set_aside_ == found == []
-    errors[2000:2030] = 8
-    assert [start for start, _ in spans(errors)[1]] == [2000]
+    rows = np.random.default_rng(1).normal(size=(len(ROW), 6))
+    rows[:, 0] = np.isin(ROW, [300, 900, 1200, 1700, 2300])
+    rows[2000:2030, 0] = 8
+    model = baselines.Mahalanobis().fit(rows[:TRAIN])
+    assert model.set_aside_ == []
+    assert [event.start + TRAIN for event in model.detect(rows[TRAIN:])] == [2000]

@@ -149,8 +149,9 @@ def find_seasons(
             profile, added[:, own] = (np.column_stack([chosen[i][k] for i in own]) for k in (2, 3))
             hour = round(len(profile) / DAYS[name] / 24)
             since = (position - position.mean())[:, None]
-            growth = _growth(values[:, own], added[:, own], since, period) * bool(interval)
-            added[:, own] *= 1 + since * growth
+            usual = profile[slots_of(position, period, len(profile))]
+            growth = _growth(values[:, own], usual, since, period) * bool(interval)
+            added[:, own] += usual * since * growth
             level, middle = values[:, own].mean(axis=0), float(position.mean())
             seasons.append(Season(name, period, own, profile, level, hour, growth, middle))
     return seasons, added

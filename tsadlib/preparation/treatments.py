@@ -101,6 +101,8 @@ class Preparation(State):
         for i in given("trend") + [i for i in free if wandering(i)]:
             learned.trends[i] = Trend.fit(rest[:, i], steps)
             rest[:, i] -= deepcopy(learned.trends[i]).follow(rest[:, i], steps)
+        for season in learned.seasons:  # under a trend, a reading cannot tell if it is an hour off
+            season.hour *= learned.trends.keys().isdisjoint(season.channels)
         return learned, rest
 
     def describe(self, channel: int) -> str:
