@@ -33,6 +33,7 @@ class RandomScore(Detector):
     Parameters
     ----------
     random_state : int or None
+        Seeds the scores. None draws a new seed at each fit.
     smoothing, sensitivity, preparation, checks
         See :class:`tsadlib.Detector`. The last two are off, or the layer would look at the data.
 
@@ -77,6 +78,11 @@ class OutOfLimits(Detector):
     The score is 0 in the middle and 1 at either limit. At the default sensitivity the alarm
     level is never below 1.
 
+    Parameters
+    ----------
+    smoothing, sensitivity, preparation, checks
+        See :class:`tsadlib.Detector`.
+
     Examples
     --------
     >>> model = OutOfLimits().fit(np.tile([10.0, 15.0, 20.0], 100))
@@ -101,6 +107,11 @@ class OutOfLimits(Detector):
 
 class ZScore(Detector):
     """The mean, over the channels, of the distance from the training mean in standard deviations.
+
+    Parameters
+    ----------
+    smoothing, sensitivity, preparation, checks
+        See :class:`tsadlib.Detector`.
 
     Examples
     --------
@@ -219,6 +230,11 @@ class NearestNeighbour(Detector):
     """The distance to the most similar training row, in standard deviations.
 
     It keeps the training rows, so scoring slows as they grow.
+
+    Parameters
+    ----------
+    smoothing, sensitivity, preparation, checks
+        See :class:`tsadlib.Detector`.
 
     Examples
     --------

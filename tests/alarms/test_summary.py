@@ -17,7 +17,7 @@ WORDS = {
     "frozen": "was frozen at",
     "dead": "was frozen at",
     "collapse": "went quiet",
-    "noise_burst": "was unsteady",
+    "noise_burst": "swung off its course",
     "sign_flip": "stopped moving with sensor_",
     "holiday": "was too low",
 }
@@ -86,7 +86,7 @@ def test_without_checks_nothing_is_said_to_be_expected():
     rows[1300, 1] = 12.5
     model = baselines.ZScore(checks=False).fit(rows[:1000])
     event = max(model.detect(rows[1000:]), key=lambda event: event.severity)
-    assert event.details["summary"] == "Channel 1 raised the score most for 1 row: it read 12.5."
+    assert event.details["summary"] == "Column 1 raised the score most for 1 row: it read 12.5."
     assert model.expected(rows) is model.expected_band_ is None
 
 
@@ -131,3 +131,16 @@ def test_a_methods_diagnosis_sees_the_same_rows_in_any_chunks():
     assert stream.events[0].details == event.details
     assert event.details["seen"] == event.stop - event.start + 50
     assert event.details["first"] == pytest.approx(50, abs=3)
+
+
+def test_the_transformers_faults_are_told_for_what_they_are():
+    data = datasets.make_transformer()
+    times = pd.date_range("2026-01-01", periods=6000, freq="15min")
+    frame = pd.DataFrame(np.vstack([data.train, data.test]), times, datasets.TRANSFORMER_CHANNELS)
+    events = baselines.Mahalanobis().fit(frame[:4000]).detect(frame[4000:])
+    assert [event.details["summary"].partition(" for ")[0] for event in events] == [
+        "current spiked",
+        "temperature was too high",
+        "temperature swung off its course",
+        "power stopped moving with current",
+    ]

@@ -9,7 +9,7 @@ import pytest
 from tsadlib import MAFLSTM
 from tsadlib.alarms.calibration import Calibration, hold_out
 from tsadlib.datasets import TRANSFORMER_CHANNELS, make_transformer
-from tsadlib.detector import SHORTEST_SECTION
+from tsadlib.learning import SHORTEST_SECTION
 from tsadlib.maflstm import adapting, follow
 from tsadlib.mahalanobis import Gaussian
 from tsadlib.metrics import event_counts, false_alarm_rate

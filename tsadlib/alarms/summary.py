@@ -10,6 +10,7 @@ from tsadlib.alarms.checks import OFFSET, SURPRISE
 from tsadlib.alarms.journal import OPENING
 from tsadlib.events import Event
 from tsadlib.inputs import Array
+from tsadlib.preparation.cleaning import BRIEF
 from tsadlib.preparation.residuals import ODD, Residuals
 
 UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
@@ -55,7 +56,7 @@ class Witness:
     def of(cls, i: int, kind: str, seen: dict[str, Array], guesses: Residuals) -> Self:
         """Choose the more telling guess at channel ``i``, and the rows until it was right again."""
         residuals, departures = seen["residuals"], seen["departures"]
-        sizes = (np.mean if kind == "variance" else np.max)(np.abs(residuals[..., i]), axis=0)
+        sizes = np.abs(residuals[..., i]).max(axis=0)
         # A channel's own past is the better guess at a brief fault, but follows a lasting one.
         by_past = kind not in ("shift", "relation") and sizes[SURPRISE] > 1.5 * sizes[OFFSET]
         errors = residuals[:, SURPRISE if by_past else OFFSET]
@@ -70,6 +71,15 @@ class Witness:
     @property
     def one_sided(self) -> bool:
         return bool(abs(self.errors.mean()) > 0.8 * np.abs(self.errors).mean())
+
+    def kind(self, usual_move: float, related: bool) -> str:
+        """Name the fault. In a broken relation the channel moves as much as ever, but alone."""
+        if len(self.read) <= BRIEF:
+            return "spike"
+        if self.one_sided:
+            return "shift"
+        as_ever = np.abs(np.diff(self.read)).mean() < 1.5 * usual_move
+        return "relation" if related and as_ever else "variance"
 
     def against(self, rows: Any = None, which: str = "") -> str:
         """Set the mean of some readings, or else the worst one, against what was expected."""
@@ -102,27 +112,28 @@ def describe(
         saw = Witness.of(i, kind, seen, guesses)
         n_rows -= len(read) - len(saw.read)
         partners = np.abs(guesses.offsets.weights[:, i]) * (np.arange(model.n_features_in_) != i)
-        if kind in ("shift", "relation"):  # both checks ring for a slow swing about the guess
-            kind = "shift" if saw.one_sided else "relation" if partners.any() else "variance"
-        if kind == "relation":
+        if kind != "score":  # several checks ring for most faults, and the rows tell which it was
+            usual_move = guesses.usual_move[i] * guesses.scaler.scale[i]
+            kind = saw.kind(usual_move, related=bool(partners.any()))
+        once = f"at one point it {reads} {saw.against()}"
+        if kind == "spike":
+            did, how = "spiked", f"it {reads} {saw.against()}"
+        elif kind == "relation":
             j = int(partners.argmax())
             more["partner"] = names[j] if names else j
-            did = f"stopped moving with {names[j] if names else f'channel {j}'}"
-            how = f"once it {reads} {saw.against()}"
+            did, how = f"stopped moving with {names[j] if names else f'column {j}'}", once
         elif kind == "variance":
-            usual = 0.8 * saw.size
-            did, how = "was unsteady", "it was off by " + _unusual(saw.read - saw.expected, usual)
-        elif kind == "spike":
-            did, how = "spiked", f"it {reads} {saw.against()}"
+            off = _unusual(saw.read - saw.expected, 0.8 * saw.size)
+            did, how = "swung off its course", f"it was off by {off}"
         elif kind == "shift" or (saw.one_sided and abs(saw.errors.mean()) > 2):
             did = f"was too {'high' if saw.errors.mean() > 0 else 'low'}"
             how = f"it {reads} {saw.against(slice(None), f' on average{at_first}' * (n_rows > 1))}"
         elif np.abs(saw.errors).max() > ODD:
-            did, how = "was out of line", f"once it {reads} {saw.against()}"
+            did, how = "was out of line", once
         else:
             did, how = "raised the score most", "no single reading was far off"
 
-    name = names[i] if names else f"Channel {i}"
+    name = names[i] if names else f"Column {i}"
     span = length(n_rows, interval and interval * n_rows)
     return {"kind": kind, "summary": f"{name} {did} for {span}{how and ': '}{how}."} | more
 

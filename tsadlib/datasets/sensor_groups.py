@@ -24,6 +24,8 @@ def make_six_sensors(
         The deviation of each sensor's own Gaussian noise.
     fault_length : int
         For how many rows sensor 4 is in the wrong group, at most 300.
+    random_state : int or None
+        Seeds all that is random. None draws a new seed.
 
     Returns
     -------
@@ -71,6 +73,8 @@ def make_shocked_waves(
         The deviation of the Gaussian noise.
     n_channels, n_rows : int
         The first half of the rows is for training and validation, the second for testing.
+    random_state : int or None
+        Seeds all that is random. None draws a new seed.
 
     Examples
     --------

@@ -48,6 +48,7 @@ def make_transformer(
         Harmless drift, which is not labelled. Over the test series the temperature rises
         steadily by half of this, and its noise grows to ``1 + ageing`` times the original.
     random_state : int or None
+        Seeds all that is random. None draws a new seed.
 
     Examples
     --------

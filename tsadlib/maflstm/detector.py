@@ -85,6 +85,7 @@ class MAFLSTM(Detector):
     branch_steps : int or None
         A window longer than this is averaged in this many blocks. None reads every row.
     hidden_size : int
+        The size of each branch's LSTM.
     attention : bool
         False is the ablation with equal weights.
     distance : {"mahalanobis", "euclidean"}
@@ -104,8 +105,12 @@ class MAFLSTM(Detector):
     preparation, checks : bool
         The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
+        ``"auto"`` is CUDA if it works, and else the CPU. Also ``"cpu"``, ``"cuda"``, ``"cuda:1"``,
+        and ``"mps"``, which is used only if you name it.
     random_state : int or None
+        Seeds the first weights and the order of the batches. None draws a new seed.
     progress : bool
+        Show a bar while training, on a terminal.
 
     Attributes
     ----------

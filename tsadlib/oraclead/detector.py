@@ -80,7 +80,10 @@ class OracleAD(Detector):
     preparation, checks : bool
         The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
+        ``"auto"`` is CUDA if it works, and else the CPU. Also ``"cpu"``, ``"cuda"``, ``"cuda:1"``,
+        and ``"mps"``, which is used only if you name it.
     random_state : int or None
+        Seeds the first weights and the order of the batches. None draws a new seed.
     progress : bool
         Show a bar while training, on a terminal.
 

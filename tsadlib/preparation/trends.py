@@ -71,7 +71,7 @@ def wanders(values: Array) -> bool:
     tenths, means = _means(values, 10), _means(values, np.clip(len(values) // 20, 40, 100))
     if abs(np.sign(np.diff(tenths)).mean()) == 1 and tenths.var() > 0.3 * values.var():
         return True  # whatever quick rhythm rides on it
-    if means.var() <= 0.3 * values.var():
+    if means.var() <= 0.3 * values.var() or not np.ptp(values):
         return False
     # A valve, or the flow through it, steps away and back between two tight levels.
     high = values > (values.min() + values.max()) / 2

@@ -30,6 +30,7 @@ def find_events(
     errors, values : array of shape (T,)
         Smoothed errors and the telemetry, in units where the channel's range is 2.
     rules : Rules, default ``Rules.published()``
+        The rules around the dynamic threshold.
     p, s_min : float
         The least drop that pruning accepts, and the least severity of a sequence.
     span : float

@@ -98,7 +98,8 @@ class Telemanom(Detector):
     smoothing : float
         The span of the EWMA, in rows.
     p : float
-        Pruning keeps the sequences above the last relative drop of at least ``p``.
+        Pruning keeps the sequences above the last relative drop of at least ``p``. Lower gives
+        more alarms.
     s_min : float, list or dict
         Sequences of a lower severity are dropped, and a sensor check must pass its level by this
         share. One number, one for each channel, or some by column: ``{"flow": 2}``.
@@ -114,8 +115,9 @@ class Telemanom(Detector):
         ``"auto"`` is CUDA if it works, and else the CPU. Also ``"cpu"``, ``"cuda"``, ``"cuda:1"``,
         and ``"mps"``, which is used only if you name it.
     random_state : int or None
+        Seeds the first weights and the order of the batches. None draws a new seed.
     progress : bool
-        Show a progress bar on a terminal.
+        Show a bar while training, on a terminal.
 
     Attributes
     ----------
