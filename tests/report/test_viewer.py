@@ -119,6 +119,8 @@ def test_sorting_dragging_and_choosing_a_sensor_in_a_notebooks_frame(model, visi
     assert abs(when - TIMES[700]) < pd.Timedelta("10min")
     assert shown["reading"] == TABLE.loc[when, NAMES[0]]
 
+    # On a busy machine, Bokeh's timer would take the drag for a long press.
+    frame.evaluate("window.setTimeout = () => 1; null")
     page.mouse.down()
     later, _ = point(panel(frame, NAMES[0]), 0.7)
     page.mouse.up()
