@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: book test notebooks handouts lab
+.PHONY: book test notebooks handouts pdf lab
 
 # Needs no data: the notebooks are committed executed.
 book: $(READY)
@@ -23,6 +23,10 @@ notebooks: $(READY)
 # Notebooks without solutions, and slides, in _build/handouts. Runs no chapter.
 handouts: $(READY)
 	$(BIN)/python -m tools.handouts
+
+# The whole book as _build/book.pdf. Needs Chromium or Google Chrome.
+pdf: book
+	$(BIN)/python -m tools.pdf
 
 lab: $(READY)
 	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks

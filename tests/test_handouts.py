@@ -1,8 +1,12 @@
 """The students' notebooks, made from the book as it is."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
+import venv
+from importlib.metadata import version
 
 import nbformat
 import pytest
@@ -17,9 +21,7 @@ every_notebook = pytest.mark.parametrize("name", [source.stem for source in note
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("handouts")
-    (folder / "stale.txt").touch()
-    handouts.write(notebooks.ROOT, folder)
-    assert sorted(path.name for path in folder.iterdir()) == ["slides", "students"]
+    handouts.write_students(folder / "students")
     return folder
 
 
@@ -65,3 +67,20 @@ def test_each_exercise_is_followed_by_a_cell_to_work_in():
     cells = [new_markdown_cell(text), new_code_cell("f = ..."), new_markdown_cell("## Solutions")]
     sources = [cell.source for cell in handouts.for_students(new_notebook(cells=cells)).cells]
     assert sources == [*text.split("\n\n")[:2], "", "**2. Extend.** Write.", "f = ..."]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="make and its .venv/bin are not for Windows")
+def test_the_readme_s_first_command_finds_jupyterlab_after_either_set_up(folder, tmp_path):
+    students = tmp_path / "clone/students"
+    shutil.copytree(folder / "students", students, ignore=shutil.ignore_patterns("*.ipynb"))
+    (command,) = re.findall(r"```bash\n(.*)", (students / "README.md").read_text("utf-8"))
+    venv.create(tmp_path / "bare", symlinks=True)  # a Python with nothing installed
+
+    def start(path):
+        arguments, env = [*command.split(), "--version"], {"PATH": str(path)}
+        return subprocess.run(arguments, cwd=students, env=env, capture_output=True, text=True)
+
+    assert "move this folder into your copy" in start(tmp_path / "bare/bin").stderr
+    assert start(os.path.dirname(sys.executable)).stdout.strip() == version("jupyterlab")
+    (tmp_path / "clone/.venv").symlink_to(sys.prefix)
+    assert start(tmp_path / "bare/bin").stdout.strip() == version("jupyterlab")

@@ -36,22 +36,19 @@ def for_students(notebook: NotebookNode) -> NotebookNode:
     return nbformat.v4.new_notebook(cells=spaced, metadata=notebook.metadata)
 
 
-def write(root: Path, folder: Path) -> None:
-    """Write ``folder/students`` and ``folder/slides``, replacing what they held."""
-    students, decks = folder / "students", folder / "slides"
-    if folder.exists():
-        shutil.rmtree(folder)
-    # The repository's layout is kept, so that links hold.
-    shutil.copytree(root / "book", students / "book", ignore=shutil.ignore_patterns("[0-9]*.md"))
+def write_students(students: Path) -> None:
+    """Write the folder to hand out. It keeps the repository's layout, so that links hold."""
+    shutil.copytree(ROOT / "tools/students", students, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "book", students / "book", ignore=shutil.ignore_patterns("[0-9]*.md"))
     (students / "notebooks").mkdir()
-    for path in (root / "notebooks").glob("*.ipynb"):
+    for path in (ROOT / "notebooks").glob("*.ipynb"):
         nbformat.write(for_students(nbformat.read(path, 4)), students / "notebooks" / path.name)
-
-    for deck in slides.decks():
-        slides.build(deck, decks)
 
 
 if __name__ == "__main__":
     target = ROOT / "_build/handouts"
-    write(ROOT, target)
+    shutil.rmtree(target, ignore_errors=True)
+    write_students(target / "students")
+    for deck in slides.decks():
+        slides.build(deck, target / "slides")
     print(f"Notebooks for students are in {target / 'students'}\nSlides are in {target / 'slides'}")
