@@ -16,6 +16,10 @@ if TYPE_CHECKING:  # for editors only
     from tsadlib.detector import Detector as Detector
     from tsadlib.events import Event as Event
     from tsadlib.files import read as read
+    from tsadlib.findings import Findings as Findings
+    from tsadlib.findings.comparison import compare as compare
+    from tsadlib.findings.monitor import Monitor as Monitor
+    from tsadlib.findings.training import train as train
     from tsadlib.maflstm.detector import MAFLSTM as MAFLSTM
     from tsadlib.mscred.detector import MSCRED as MSCRED
     from tsadlib.oraclead.detector import OracleAD as OracleAD
@@ -30,11 +34,15 @@ __version__ = version("tsadlib")
 _MODULES = {name: catalogue.DETECTORS[name][0] for name in catalogue.METHODS} | {
     "Detector": "detector",
     "Event": "events",
+    "Findings": "findings",
+    "Monitor": "findings.monitor",
     "Report": "report",
     "Scored": "steps",
     "check_detector": "contract",
+    "compare": "findings.comparison",
     "load": "saving",
     "read": "files",
+    "train": "findings.training",
 }
 __all__ = ["State", "baselines", "datasets", "metrics", "plots"]
 __all__ += _MODULES

@@ -28,7 +28,8 @@ ROWS = pd.DataFrame(
 )
 ROWS.iloc[700:705, 1] += 30
 NORMAL, TODAY = ROWS[:600], ROWS[600:].assign(truth=(ROWS["温度"][600:] > 15).astype(int))
-DETECT = "detect today.csv --train normal.csv --model zscore"
+FILES = "detect today.csv --train normal.csv"
+DETECT = f"{FILES} --model zscore"
 
 
 @pytest.fixture
@@ -49,8 +50,10 @@ def run(tmp_path, monkeypatch, capsys):
 def test_the_table_has_the_files_times_and_names(run):
     lines = run(f"{DETECT} --labels truth --set checks=False").out.splitlines()
     assert lines[2].split()[:5] == ["2027-03-14", "11:40:00", "2027-03-14", "11:44:00", "100-104"]
-    assert lines[2].split()[6:8] == ["score", "温度,"]
-    assert "1 event in 300 rows of today.csv" in lines[3]
+    assert lines[2].split()[6:8] == ["score", "温度"]
+    assert "," not in lines[2], "no innocent channel is listed"
+    assert lines[3].startswith("    温度 raised the score most for 5 minutes (5 rows)")
+    assert "1 event in 300 rows of today.csv" in lines[4]
     assert ["F1", "(rows)", "1.000"] in [line.split() for line in lines]
 
 
@@ -64,7 +67,8 @@ def test_programs_get_the_librarys_events_and_nothing_else(run):
     ]
     assert "VUS-PR" in result.err
     (row,) = csv.DictReader(io.StringIO(run(f"{DETECT} --labels truth --format csv").out))
-    assert list(row) == [field.name for field in fields(Event)] + ["kind"]
+    assert list(row) == [field.name for field in fields(Event)] + ["kind", "summary"]
+    assert row["summary"] == expected.details["summary"]
     assert row["kind"] == expected.details["kind"] != "score"
     assert (row["start"], row["stop"], row["causes"].split(" | ")) == (
         "100",
@@ -81,13 +85,14 @@ def test_no_events_is_still_valid_output(run):
 
 
 def test_names_stay_text(run):
-    names = ["[bold]a[/] :smile:", "=1+2", "b;@c"]
+    names = ["a", "=1+2 [bold]:smile:", "b;@c"]
     ROWS.set_axis(names, axis=1).to_csv("odd.csv")
     line = "detect odd.csv --train-rows 600 --model zscore"
-    assert names[0] in run(line).out
+    assert f"{names[1]} 100%" in run(line).out
     (row,) = csv.DictReader(io.StringIO(run(f"{line} --format csv").out))
-    assert sorted(row["causes"].split(" | ")) == ["'=1+2", names[0], "b;'@c"]
-    assert run(f"{line} --format json").events[0]["causes"][0] == "=1+2"
+    assert sorted(row["causes"].split(" | ")) == [f"'{names[1]}", "a", "b;'@c"]
+    assert row["summary"].startswith("'=1+2 ")
+    assert run(f"{line} --format json").events[0]["causes"][0] == names[1]
 
 
 @pytest.mark.parametrize(("step", "rows"), [(1, (700, 705)), (-1, (195, 200))])
@@ -111,6 +116,33 @@ def test_files_without_names_or_times(run):
 def test_ignored_columns_and_labels_never_reach_the_model(run):
     run("fit today.csv --model zscore --output a.tsad --ignore flow --labels truth")
     assert tsadlib.load("a.tsad").columns_ == ["温度", "level"]
+
+
+def test_every_training_file_is_used_and_a_short_one_is_named(run):
+    (NORMAL[:300] + [50, 0, 0]).to_csv("high.csv")
+    NORMAL[:20].to_csv("short.csv")
+    (ROWS[300:600] + [50, 0, 0]).to_csv("high too.csv")
+    more = "--train short.csv --train high.csv --model nearest --set checks=False --format json"
+    for file, n_events in [("today.csv", 1), ("'high too.csv'", 0)]:
+        result = run(f"detect {file} --train normal.csv {more} --sensitivity 0.3")
+        assert len(result.events) == n_events
+    assert "Skipped short.csv: it has 20 rows" in result.err
+    assert "on 900 rows" in run("fit normal.csv high.csv --model zscore -o a.tsad").err
+
+
+def test_a_file_by_itself_is_a_history_and_events_can_fail_a_job(run):
+    ROWS.to_csv("all.csv")
+    result = run("detect all.csv --model zscore --format json --fail-on-events --report r.html", 3)
+    assert [(event["start"], event["causes"][0]) for event in result.events] == [(700, "温度")]
+    run(f"{DETECT} --sensitivity 0.01 --fail-on-events", 0)
+
+
+def test_compare_prints_a_command_that_works(run):
+    out = run("compare today.csv --train normal.csv --labels truth --model pca --model zscore").out
+    command = out.splitlines()[-1].removeprefix("  tsadlib ")
+    assert "too few" in out
+    assert command.endswith("--labels truth --model zscore")
+    assert "Labelled events found   1" in run(command).out
 
 
 def test_a_saved_model_gives_the_same_events_and_brings_its_baseline(run):
@@ -195,7 +227,7 @@ def run_apart(line, **streams):
 
 
 def test_a_reader_that_leaves_early_does_not_leave_a_stale_report(run):
-    run(f"{DETECT} --model limits --report r.html")
+    run(f"{FILES} --model limits --report r.html")
     reader, pipe = os.pipe()
     os.close(reader)
     done = run_apart(f"{DETECT} --report r.html", stdout=pipe, stderr=pipe)
@@ -225,13 +257,19 @@ def test_a_failed_write_names_its_file_and_the_events_are_still_printed(run, mon
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("detect today.csv", "exactly one of --train"),
-        (f"{DETECT} --train-rows 300", "exactly one of --train"),
+        ("detect today.csv --model telemanom --window 250", "to judge each part by the others"),
+        ("detect today.csv --train ./today.csv", "Leave out --train"),
+        (f"{DETECT} --state s", "--state needs --load"),
+        ("detect today.csv --load a.tsad --state s --report r.html", "cannot go with --state"),
+        ("detect today.csv --load a.tsad --state normal.csv", "not a tsadlib stream"),
+        ("detect today.csv --load a.tsad --state a.tsad", "is a tsadlib model"),
+        ("compare today.csv", "needs --labels"),
+        (f"{DETECT} --train-rows 300", "at most one of --train"),
         ("detect nothing.csv --train normal.csv --model pca", "no file at nothing.csv"),
         ("detect . --train normal.csv --model pca", "folder"),
         ("detect today.csv --train-rows 300 --model pca", "has 300 rows, and some must be left"),
         ("detect today.csv --train-rows 50 --model pca", "from today.csv has 50 rows"),
-        (f"{DETECT} --model lstm", "Choose from maflstm"),
+        (f"{FILES} --model lstm", "Choose from maflstm"),
         (f"{DETECT} --labels tuth", "no column 'tuth' for --labels"),
         (f"{DETECT} --ignore flo", "Neither normal.csv nor today.csv has a column 'flo'"),
         (f"{DETECT} --commands flow", "--model telemanom"),
@@ -244,10 +282,10 @@ def test_a_failed_write_names_its_file_and_the_events_are_still_printed(run, mon
         (f"{DETECT} --sensitivity 0", "sensitivity must be"),
         (f"{DETECT} --set smoothing", "NAME=VALUE"),
         (f"{DETECT} --set smoothing=much", "smoothing must be"),
-        (f"{DETECT} --model maflstm --set steps=200", "batches_per_epoch for the length"),
+        (f"{FILES} --model maflstm --set steps=200", "batches_per_epoch for the length"),
         (f"{DETECT} --sensitivity -1", "sensitivity must be"),
         (f"{DETECT} --set epochs=1", "no setting 'epochs'"),
-        (f"{DETECT} --model telemanom --sensitivity 2", "--set p=0.1"),
+        (f"{FILES} --model telemanom --sensitivity 2", "--set p=0.1"),
         (f"{DETECT} --report ./today.csv", "today.csv: it exists and is not a tsadlib report"),
         (f"{DETECT} --report no/r.html", "folder does not exist"),
         (f"{DETECT} --report .", "not an ordinary file"),
@@ -273,7 +311,17 @@ def test_a_mistake_gets_one_line(run, line, message):
     assert progress == []
 
 
-@pytest.mark.parametrize("line", ["detect", "fit normal.csv", "detcet", f"{DETECT} --format xml"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "detect",
+        "fit normal.csv",
+        "detcet",
+        f"{DETECT} --format xml",
+        f"{DETECT} --model pca",
+        "fit normal.csv -o a --output b",
+    ],
+)
 def test_wrong_usage_gets_one_line(run, line):
     assert len(run(line, 2).err.splitlines()) == 1
 
@@ -286,6 +334,22 @@ def test_help_and_version_load_nothing_heavy():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert done.stdout.decode().endswith(f"tsadlib {tsadlib.__version__}{os.linesep}")
+
+
+def test_a_baseline_loads_no_torch(run):
+    lines = [
+        "fit normal.csv --model pca -o a",
+        "detect today.csv --load a --state s",
+        FILES + " --model pca",
+    ]
+    script = (
+        "import sys; from tsadlib.cli import main\n"
+        f"for line in {lines}: assert main(line.split()) == 0\n"
+        "assert not {'torch', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True
+    )
 
 
 def test_the_reference_names_every_option():

@@ -113,9 +113,37 @@ def test_so_does_a_baseline_on_other_readings_in_other_units(run, name, timed):
     assert_one_event(run, name, table, n_rows, fault, "--model mahalanobis")
 
 
+def exports():
+    """Return files whose faults no model can see in them as they are, and the one right event."""
+    table, hot = CASES["control"][0], ("shift", "2025-03-16 13:00", ["temp"])
+    normal, rng = plant()[table.columns], np.random.default_rng(0)
+    dead = normal.assign(flow=normal["flow"].mask(np.isin(range(1600), range(1200, 1500))))
+    long = table.melt(ignore_index=False, var_name="_field", value_name="_value")
+    early = pd.to_timedelta(rng.integers(0, 800, len(long)), "s")
+    home = long.set_axis(["entity_id", "state"], axis=1).set_axis(long.index - early)
+    sizes = [f"{x:.0f} MiB" if x < 1024 else f"{x / 1024:.2f} GiB" for x in table["temp"] * 42]
+    return {
+        "dead": (dead, ("missing", "2025-03-15 12:00", ["flow"])),
+        "outage": (normal.drop(normal.index[1248:1440]), ("no_data", "2025-03-15 23:45", [])),
+        "long": (long, hot),
+        "own clocks": (home[:-15].rename_axis("last_changed"), hot),
+        "units": (table.assign(temp=sizes), hot),
+    }
+
+
+@pytest.mark.parametrize("name", exports())
+def test_an_export_gives_its_one_event_in_every_format(run, name):
+    table, (kind, start, causes) = exports()[name]
+    (event,) = run(f"detect {QUICK} --format json", table).events
+    assert (event["details"]["kind"], event["start_time"][:16]) == (kind, start)
+    assert (event["causes"][:1], event["start"] == event["stop"]) == (causes, name == "outage")
+    for form in ("table", "csv"):
+        assert event["details"]["summary"] in run(f"detect {QUICK} --format {form}").out
+
+
 def test_the_demos_four_faults_are_four_events(run):
     lines = [line.split() for line in run("demo").out.splitlines()]
-    assert lines[6][:4] == ["MAFLSTM", "found", "4", "events"]
+    assert lines[10][:4] == ["MAFLSTM", "found", "4", "events"]
     assert ["Labelled", "events", "found", "4"] in lines
     assert ["False", "alarms", "(events)", "0"] in lines
 
@@ -138,7 +166,7 @@ def test_the_first_row_after_training_is_judged(run, column, by):
 @pytest.mark.parametrize("model", ["zscore", "maflstm --set epochs=1"])
 def test_a_fault_in_training_has_no_event_and_no_echo(run, model, column, start, stop, by):
     table = raised(plant(), column, start, stop, by)
-    result = run(f"detect {QUICK} --model {model} --format json", table)
+    result = run(f"detect data.csv --train-rows 1000 --model {model} --format json", table)
     assert (result.events, f"of {column!r}" in result.err) == ([], True)
 
 

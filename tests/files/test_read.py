@@ -396,12 +396,11 @@ def test_a_clock_coarser_than_the_sampling_loses_nothing(read):
     assert (data.sensors["level"].tolist(), data.interval) == (rounded["level"].tolist(), 1800)
 
 
-def test_gaps_are_counted_and_mark_the_events_after_them(read):
+def test_gaps_are_counted_and_the_long_ones_marked(read):
     data = read(with_cell(31, 1, "", [*LINES[:11], *LINES[15:]]))
     assert (len(data), np.flatnonzero(data.after_gap).tolist()) == (N - 4, [10])
     assert noted(data, "1 gap", "5 usual steps", "line 12")
-    details = [data.locate(Event(at, at + 1, causes=["flow"]), 3).details for at in (9, 13, 14, 29)]
-    assert details == [{}, {"after_gap": True}, {}, {"filled_cells": 1}]
+    assert not read([*LINES[:11], *LINES[13:]]).after_gap.any()
 
 
 def test_a_row_without_a_time_is_counted(read):
@@ -462,9 +461,6 @@ def test_workbooks(tmp_path):
     assert_clean(tsadlib.read(path, sheet="data"))
 
 
-STACKED = CLEAN.melt(ignore_index=False, var_name="tag")
-
-
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
@@ -485,7 +481,6 @@ STACKED = CLEAN.melt(ignore_index=False, var_name="tag")
         (with_cell(7, 0, "2027-02-30 10:00"), {}, "Line 7 has '2027-02-30"),
         ([LINES[0], *(line.replace(".", ",") for line in LINES[1:])], {}, "has 4 names.* 7 cells"),
         ([LINES[0], *("R9.3" + line[7:] for line in LINES[1:])], {}, "Line 2 has 'R9.*--dates"),
-        (STACKED.to_csv(), {}, "each value of 'tag'"),
         (CLEAN.set_axis(pd.Index(np.arange(N) % 20, name="time")).to_csv(), {}, "recur"),
         (CLEAN[[]].assign(site="A").to_csv(), {}, "no column of readings"),
         (CLEAN.assign(a=np.nan).to_csv(), {"keep": "a"}, "no readings in 'a'"),

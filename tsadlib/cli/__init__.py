@@ -4,12 +4,14 @@ import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import tsadlib
 from tsadlib.cli import options as o
+
+EVENTS = 3  # the exit status for --fail-on-events
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -25,7 +27,7 @@ def root(
         raise typer.Exit()
 
 
-@app.command()
+@app.command(cls=o.Command)
 def demo(
     folder: Annotated[Path, typer.Option(help="Where to write the files.")] = Path("tsadlib-demo"),
     model: o.Model = None,
@@ -36,73 +38,70 @@ def demo(
     jobs.demo(folder, model)
 
 
-@app.command()
+@app.command(cls=o.Command)
+@o.shared()
 def detect(
-    ctx: typer.Context,
     file: o.File,
     train: o.Train = None,
     train_rows: o.TrainRows = None,
     load: o.Load = None,
+    state: o.State = None,
     format: o.Format = "table",
     report: o.Report = None,
-    model: o.Model = None,
-    sensitivity: o.Sensitivity = None,
-    window: o.Window = None,
-    seed: o.Seed = None,
-    device: o.Device = None,
-    settings: o.Settings = None,
-    time: o.Time = None,
-    labels: o.Labels = None,
-    commands: o.Commands = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    treat: o.Treat = None,
-    missing: o.Missing = None,
-    dates: o.Dates = None,
-    decimal: o.Decimal = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
+    fail_on_events: o.Fail = False,
     any_interval: o.AnyInterval = False,
-) -> None:
-    """List the events in FILE. Say what is normal with --train, --train-rows or --load."""
+    **given: Any,
+) -> int:
+    """List the events in FILE. By default each part of it is judged by a model of the rest."""
     from tsadlib.cli import jobs
 
-    reading, recipe = o.split(ctx.params)
-    jobs.detect(file, train, train_rows, load, format, report, any_interval, reading, recipe)
+    source = jobs.Source(train or [], train_rows, load, state)
+    n_events = jobs.detect(file, source, format, report, any_interval, *o.split(given))
+    return EVENTS * (fail_on_events and n_events > 0)
 
 
-@app.command()
+@app.command(cls=o.Command)
+@o.shared()
 def fit(
-    ctx: typer.Context,
-    file: o.File,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="One for each run.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     train_rows: o.TrainRows = None,
-    model: o.Model = None,
-    sensitivity: o.Sensitivity = None,
-    window: o.Window = None,
-    seed: o.Seed = None,
-    device: o.Device = None,
-    settings: o.Settings = None,
-    time: o.Time = None,
-    labels: o.Labels = None,
-    commands: o.Commands = None,
-    ignore: o.Ignore = None,
-    keep: o.Keep = None,
-    treat: o.Treat = None,
-    missing: o.Missing = None,
-    dates: o.Dates = None,
-    decimal: o.Decimal = None,
-    separator: o.Separator = None,
-    encoding: o.Encoding = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
+    **given: Any,
 ) -> None:
-    """Learn from the normal rows in FILE, and save the model for detect --load."""
+    """Learn from the normal rows in each FILE, and save the model for --load."""
     from tsadlib.cli import jobs
 
-    jobs.fit(file, output, train_rows, *o.split(ctx.params))
+    jobs.fit(files, output, train_rows, *o.split(given))
+
+
+@app.command(cls=o.Command)
+@o.shared("model", "window", "seed", "treat", "sheet", "header")
+def watch(
+    load: Annotated[Path, typer.Option(metavar="MODEL", help="A saved model.")],
+    state: o.State = None,
+    fail_on_events: o.Fail = False,
+    **given: Any,
+) -> int:
+    """Judge rows of CSV or JSON from standard input, and write a line as events open and close."""
+    from tsadlib.cli import running
+
+    return EVENTS * (running.watch(load, state, *o.split(given)) > 0 and fail_on_events)
+
+
+@app.command(cls=o.Command)
+@o.shared("model", "sensitivity", "window", "settings", "treat")
+def compare(
+    file: o.File,
+    train: o.Train = None,
+    train_rows: o.TrainRows = None,
+    budget: o.Budget = 1.0,
+    model: o.Models = None,
+    **given: Any,
+) -> None:
+    """Run every model on FILE, and print the command for the best by its --labels."""
+    from tsadlib.cli import jobs
+
+    jobs.compare(file, jobs.Source(train or [], train_rows), budget, model or [], *o.split(given))
 
 
 @app.command()

@@ -2,9 +2,10 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,79 +13,154 @@ import numpy as np
 import pandas as pd
 
 import tsadlib
-from tsadlib.cli import models
-from tsadlib.cli.output import say, show
+from tsadlib.cli import models, running
+from tsadlib.cli.options import NAMES
+from tsadlib.cli.output import describe, say, say_notes, show, write
 from tsadlib.detector import Detector
 from tsadlib.files import Recording, read
 from tsadlib.files.decisions import decisions, set_aside
-from tsadlib.files.notes import channel_name, count, listed
-from tsadlib.findings import Findings
-from tsadlib.inputs import as_table
+from tsadlib.files.notes import count
+from tsadlib.findings import Findings, comparison
+from tsadlib.findings.training import FOLDS, check_history, train
 from tsadlib.saving.atomic import check_output, write_atomically
 
 Options = dict[str, Any]
 
 
+@dataclass
+class Source:
+    """Where to learn what is normal. With none of these, from the judged file itself."""
+
+    files: list[Path]
+    n_rows: int | None = None
+    model: Path | None = None
+    state: Path | None = None
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.files, self.n_rows, self.model))) > 1:
+            raise ValueError("Give at most one of --train FILE, --train-rows N and --load MODEL.")
+        if self.state and not self.model:
+            raise ValueError("--state needs --load, with a model from tsadlib fit.")
+
+    def read(self, file: Path, reading: Options) -> tuple[list[Recording], Recording]:
+        """Return the training runs, and the file to judge, which must hold any labels."""
+        if not self.files:
+            data = read(file, **reading)
+            return [_head(data, self.n_rows, spare=1)] if self.n_rows else [], data
+        normal = _read_runs(self.files, reading, ["labels", "ignore", "keep"])
+        data = read(file, like=normal[0], optional=["ignore", "keep"], **reading)
+        if unknown := [name for name in data.absent if name in normal[0].absent]:
+            raise ValueError(
+                f"Neither {normal[0].name} nor {data.name} has a column {unknown[0]!r}."
+            )
+        if any(file.samefile(other) for other in self.files):
+            raise ValueError(
+                f"A model finds little in the rows that it learned from. Leave out --train {file}: "
+                "with no training file, each part is judged by a model of the others."
+            )
+        return normal, data
+
+
 def detect(
     file: Path,
-    train: Path | None,
-    train_rows: int | None,
-    load: Path | None,
+    source: Source,
     form: str,
     report: Path | None,
     any_interval: bool,
     reading: Options,
     recipe: Options,
-) -> None:
-    """Print the events in a file."""
-    if sum(source is not None for source in (train, train_rows, load)) != 1:
-        raise ValueError(
-            "Say what is normal, with exactly one of --train FILE, --train-rows N and --load MODEL."
-        )
+) -> int:
+    """Print the events in a file, and return their number."""
     if report is not None:
+        if source.state:
+            raise ValueError("A report needs the whole series, so it cannot go with --state.")
         check_output(report, "report")
-    model = models.load(load, **recipe) if load else _new_model(reading, recipe)
-    normal: Recording | None
-    if train:
-        normal, data = _read_both(train, file, reading)
-    else:
-        data = read(file, like=model if load else None, **reading)
-        normal = None if load else _head(data, train_rows, spare=1)
-    if not any_interval:
-        _check_interval(data, model.interval_ if normal is None else normal.interval)
-    if normal is not None:
-        _train(model, normal, [normal, data] if train else [data], recipe)
-        if train:
-            data = replace(data, notes=data.notes + [f"{normal.name}: {n}" for n in normal.notes])
+    model = models.load(source.model, **recipe) if source.model else _new_model(reading, recipe)
+    if source.state:
+        return running.go_on(file, model, source.state, form, any_interval, reading)
+    normal, data = (
+        ([], read(file, like=model, **reading)) if source.model else source.read(file, reading)
+    )
+    history = not (normal or source.model)
+    if not (any_interval or history):
+        models.check_interval(data, normal[0].interval if normal else model.interval_)
+    if normal:
+        _train(model, normal, [*normal, data] if source.files else [data], recipe)
+    elif history:
+        models.treat(model, recipe.get("treat", ()), data.sensors.columns.tolist())
+        with _naming(data.name):
+            check_history(model, data)
+        describe(data, data.notes)
+        say(f"Training {type(model).__name__} {FOLDS} times, each without the part that it judges")
+    if source.files:
+        others = [f"{run.name}: {note}" for run in normal for note in run.notes]
+        data = replace(data, notes=data.notes + others)
 
     with _naming(data.name):
         found = (Findings if report is None else tsadlib.Report)(
-            model, data, trained_rows=train_rows or 0, training=normal
+            model,
+            data,
+            trained_rows=source.n_rows or 0,
+            training=normal[0] if len(normal) == 1 else None,
+            cross_fit=history,
         )
-    if load:
-        _describe(data)
-        say(f"Loaded {type(model).__name__} from {load.name}")
-        _say_notes(found.decisions)
-    show(found, form)
+    if source.model:
+        describe(data, data.notes)
+        say(f"Loaded {type(model).__name__} from {source.model.name}")
+    say_notes(found.decisions * (not normal))
+    metrics = [f"  {name:<24}{value}" for name, value in found.evaluate().items()]
+    show(found.events, [found.summary(), *metrics], form, data.timed)
     if report is not None:
-        import matplotlib
-
-        matplotlib.use("agg")  # no window is opened, so a broken display must not matter
         cast("tsadlib.Report", found).save(report)
         say(f"Wrote the report to {report}")
+    return len(found.events)
 
 
 def fit(
-    file: Path, output: Path, train_rows: int | None, reading: Options, recipe: Options
+    files: list[Path], output: Path, train_rows: int | None, reading: Options, recipe: Options
 ) -> None:
-    """Train on a file, and save the model."""
+    """Train on one file or several, and save the model."""
     check_output(output, "model")
-    model = _new_model(reading, recipe)
-    data = read(file, **reading)
-    _train(model, _head(data, train_rows, spare=0), [data], recipe)
-    model.set_aside_ = set_aside(model, data)  # so that --load can tell the file's rows and times
+    model, runs = _new_model(reading, recipe), _read_runs(files, reading, [])
+    _train(model, [_head(data, train_rows, spare=0) for data in runs], runs, recipe)
+    if len(runs) == 1:  # so that --load can tell the file's rows and times
+        model.set_aside_ = set_aside(model, runs[0])
     model.save(output)
     say(f"Saved the model to {output}")
+
+
+def compare(
+    file: Path, source: Source, budget: float, names: list[str], reading: Options, recipe: Options
+) -> None:
+    """Print what each model finds at what cost, and the command for the best."""
+    if "labels" not in reading:
+        raise ValueError("compare needs --labels, with the column that marks known incidents.")
+    names = names or [NAMES[kind] for kind in comparison.CANDIDATES]
+    chosen = {name: models.make(name, **recipe) for name in names}
+    normal, data = source.read(file, reading)
+    models.check_interval(data, normal[0].interval if normal else None)
+    describe(data, data.notes)
+    say(f"Training {', '.join(names)}{f', each {FOLDS} times' * (not normal)}")
+    runs, n_rows = normal * bool(source.files), source.n_rows or 0
+    result = comparison.compare(data, *runs, models=chosen, trained_rows=n_rows, budget=budget)
+    lines = [result.table.to_string(float_format="{:.1f}".format), ""]
+    lines += ["False alarms are counted in 1,000 normal rows.", *result.notes]
+    if result.best is None:
+        lines.append(f"No model finds an incident within a --budget of {budget:g}.")
+    else:
+        name, level = result.best
+        options = {"train": source.files, "train_rows": source.n_rows} | reading | recipe
+        options |= {"model": name, "sensitivity": None if level == 1 else f"{level:g}"}
+        lines.append(f"The best within a --budget of {budget:g}:\n  {_command(file, options)}")
+    write(sys.stdout, "\n".join(lines) + "\n")
+
+
+def _command(file: Path, options: Options) -> str:
+    words = ["tsadlib", "detect", f"./{file}" if str(file).startswith("-") else str(file)]
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given] * (given is not None):
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    return shlex.join(words)
 
 
 def demo(folder: Path, model: str | None) -> None:
@@ -106,11 +182,10 @@ def demo(folder: Path, model: str | None) -> None:
         if path.exists() and path.read_bytes() != content:
             raise ValueError(f"{path} exists and is not the demo's. Choose another --folder.")
         write_atomically(path, content)
-    command = ["detect", today, "--train", normal, "--labels", "label", "--report", report]
-    command += ["--model", model] if model else []
+    command = _command(today, {"train": normal, "labels": "label", "report": report} | recipe)
     say(f"Wrote a simulated power transformer's readings, with {len(data.events)} faults. Running:")
-    say(f"  tsadlib {shlex.join(map(str, command))}")
-    detect(today, normal, None, None, "table", report, False, {"labels": "label"}, recipe)
+    say(f"  {command}")
+    detect(today, Source([normal]), "table", report, False, {"labels": "label"}, recipe)
 
 
 def _new_model(reading: Options, recipe: Options) -> Detector:
@@ -120,24 +195,17 @@ def _new_model(reading: Options, recipe: Options) -> Detector:
     return model
 
 
-def _read_both(train: Path, file: Path, reading: Options) -> tuple[Recording, Recording]:
-    """A column that an option names may be in either file, but labels must be in the one judged."""
-    normal = read(train, optional=["labels", "ignore", "keep"], **reading)
-    data = read(file, like=normal, optional=["ignore", "keep"], **reading)
-    if unknown := [name for name in data.absent if name in normal.absent]:
-        raise ValueError(f"Neither {normal.name} nor {data.name} has a column {unknown[0]!r}.")
-    return normal, data
-
-
-def _describe(data: Recording) -> None:
-    names = [channel_name(name) for name in data.sensors]
-    say(f"{data.name}: {count(len(data), 'row')} of {count(len(names), 'sensor')}: {listed(names)}")
-    _say_notes(data.notes)
-
-
-def _say_notes(notes: list[str]) -> None:
-    for note in notes:
-        say(f"  {note}")
+def _read_runs(files: list[Path], reading: Options, optional: list[str]) -> list[Recording]:
+    """Read files with the columns of the first, and with the operating modes of any."""
+    first = read(files[0], optional=optional, **reading)
+    lacking = ["labels", "ignore", "keep"]
+    runs = [first, *(read(file, like=first, optional=lacking, **reading) for file in files[1:])]
+    if modes := sorted({mode for run in runs for mode in run.modes} - set(first.modes)):
+        like = replace(first, sensors=first.sensors.assign(**dict.fromkeys(modes, 0.0)))
+        runs = [read(file, like=like, optional=lacking, **reading) for file in files]
+    for run in runs:
+        models.check_interval(run, first.interval)
+    return runs
 
 
 def _head(data: Recording, n_rows: int | None, spare: int) -> Recording:
@@ -149,33 +217,24 @@ def _head(data: Recording, n_rows: int | None, spare: int) -> Recording:
     return data[:n_rows]
 
 
-def _check_interval(data: Recording, trained: float | None) -> None:
-    if trained and data.interval and not 0.8 < data.interval / trained < 1.25:
-        raise ValueError(
-            f"{data.name} has a row every {data.interval:g} s, but the sampling interval in "
-            f"training was {trained:g} s, so every rhythm would look wrong. Resample one of them, "
-            "or pass --any-interval."
-        )
-
-
-def _train(model: Any, normal: Recording, files: list[Recording], recipe: Options) -> None:
+def _train(model: Any, normal: list[Recording], files: list[Recording], recipe: Options) -> None:
     """Describe the files, fit the model, and say what it decided."""
-    with _naming(f"the training data from {normal.name}"):
-        model.check_size(*normal.sensors.shape)
-        models.treat(model, recipe.get("treat", ()), normal.sensors.columns.tolist())
+    longest = max(normal, key=len)
+    with _naming(f"the training data from {longest.name}"):
+        model.check_size(*longest.sensors.shape)
+        models.treat(model, recipe.get("treat", ()), longest.sensors.columns.tolist())
     for data in files:
-        _describe(data)
-    if normal.labels is not None and normal.labels.any():
-        say(f"  Training on {count(normal.labels.sum(), 'row')} labelled anomalous, labels unseen.")
-    say(f"Training {type(model).__name__} on {count(len(normal), 'row')} of {normal.name}")
-    # Numbered columns are matched by position, so the model must not take them for names.
-    named = any(isinstance(name, str) for name in normal.sensors)
-    table = as_table(normal.sensors)
-    if not named and isinstance(model.preparation, dict):
-        place = normal.sensors.columns.get_loc
-        model.set_params(preparation={place(name): how for name, how in model.preparation.items()})
-    model.fit(table if named else replace(table, names=None), commands=normal.commands)
-    _say_notes(decisions(model, normal))
+        describe(data, data.notes)
+    if labelled := sum(data.labels.sum() for data in normal if data.labels is not None):
+        say(f"  Training on {count(labelled, 'row')} labelled anomalous, labels unseen.")
+    used = [data for data in normal if len(data) >= model.rows_needed()]
+    names, kind = ", ".join(data.name for data in used), type(model).__name__
+    say(f"Training {kind} on {count(sum(map(len, used)), 'row')} of {names}")
+    train(model, *normal)
+    for data in (normal[number] for number in model.skipped_runs_):
+        needs = f"{kind} needs {model.rows_needed():,}"
+        say(f"  Skipped {data.name}: it has {count(len(data), 'row')}, and {needs}.")
+    say_notes(decisions(model, normal[0] if len(normal) == 1 else None))
 
 
 @contextmanager

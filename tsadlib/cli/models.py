@@ -10,7 +10,9 @@ import tsadlib
 from tsadlib.catalogue import find
 from tsadlib.cli.options import DEFAULT_MODEL, NAMES
 from tsadlib.detector import Detector
+from tsadlib.files.habits import ENOUGH
 from tsadlib.files.notes import listed
+from tsadlib.files.recording import Recording
 from tsadlib.files.roles import find_column
 from tsadlib.preparation.treatments import TREATMENTS, asked_treatments
 
@@ -66,6 +68,21 @@ def treat(detector: Detector, wishes: Sequence[str], columns: list[Any]) -> None
     if chosen:
         others = {columns[i]: "+".join(words) for i, words in asked.items()}
         detector.set_params(preparation=others | chosen)
+
+
+def check_interval(data: Recording, trained: float | None) -> None:
+    """Refuse another sampling interval than in training, if the file has the rows to show it."""
+    if (
+        trained
+        and data.interval
+        and len(data) >= ENOUGH
+        and not 0.8 < data.interval / trained < 1.25
+    ):
+        raise ValueError(
+            f"{data.name} has a row every {data.interval:g} s, but the sampling interval in "
+            f"training was {trained:g} s, so every rhythm would look wrong. Pass --every "
+            f"{max(trained, data.interval):g}s in training and here, or --any-interval."
+        )
 
 
 def _settings(

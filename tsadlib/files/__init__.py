@@ -2,9 +2,11 @@
 
 - ``sources``: bytes to a grid of cells;
 - ``layout``: which lines of the grid are names, and which are data;
-- ``numbers`` and ``times``: text to values;
+- ``numbers``, ``units`` and ``times``: text to values;
 - ``columns``, with ``clock`` and ``roles``: which columns are the time, sensors and labels;
-- ``repairs``: order, repeats, gaps and missing cells.
+- ``tags``: a long table to a wide one, with one interval;
+- ``repairs``: order, repeats, gaps and missing cells;
+- ``habits``: what is remembered for the next file from the same source.
 
 No step changes or leaves out anything without a note, and none guesses where the answer matters.
 """

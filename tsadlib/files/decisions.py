@@ -16,7 +16,7 @@ HOW = {
 MOST_NAMED, MOST_STRETCHES = 100, 20
 
 
-def decisions(model: Detector, training: Recording | None = None) -> Notes:
+def decisions(model: Detector, training: Recording | None = None, aside: bool = True) -> Notes:
     """Say which channels are not judged as they stand, and which training rows taught nothing.
 
     >>> import numpy as np
@@ -40,13 +40,14 @@ def decisions(model: Detector, training: Recording | None = None) -> Notes:
                 how = HOW[word].format(part if model.interval_ else word)
                 treated[how].append(channel_name(in_file[column]))
     notes = [f"Judged {how}: {listed(names, MOST_NAMED)}." for how, names in treated.items()]
-    stretches = set_aside(model, training)
+    stretches = set_aside(model, training) * aside
     for event in stretches[:MOST_STRETCHES]:
         times = dict.fromkeys(str(t) for t in (event.start_time, event.end_time) if t is not None)
         when = f" ({' to '.join(times)})" if times else ""
         rows = f"row{'s' * (event.stop - event.start > 1)} {row_range(event)}{when}"
         names = listed(channel_name(in_file[column]) for column in event.causes)
-        notes.append(f"Set aside as a fault: training {rows} of {names}.")
+        where = f" in {event.details['file']}" if "file" in event.details else ""
+        notes.append(f"Set aside as a fault: training {rows} of {names}{where}.")
     if rest := stretches[MOST_STRETCHES:]:
         notes.append(f"Set aside {len(rest):,} more, which the model's set_aside_ lists.")
     return notes

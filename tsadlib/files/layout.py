@@ -15,7 +15,7 @@ from tsadlib.files.times import DATE_OR_CLOCK, is_time_name
 SAMPLE = 1000  # lines in which the table must begin
 # Looser than the parsers, which have the last word: a number with any unit, or a time.
 VALUE = re.compile(
-    rf"[-+−(]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?\)?\s?[^\d\s]{{0,5}}|(?:{DATE_OR_CLOCK}).*"
+    rf"[-+−($€£¥]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?\)?\s?[^\d\s]{{0,5}}|(?:{DATE_OR_CLOCK}).*"
     rf"|{'|'.join(SWITCHES)}",
     re.IGNORECASE,
 )
@@ -72,7 +72,8 @@ def find_table(grid: pd.DataFrame, header: int | None, notes: Notes) -> pd.DataF
     )
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
+    """Say whether a cell is neither a value nor a mark of none."""
     return not (ABSENT.fullmatch(cell) or VALUE.fullmatch(normalize("NFKC", cell)))
 
 
@@ -82,7 +83,7 @@ def _has_decimals(cell: str) -> bool:
 
 def _mostly_values(cells: pd.Series) -> bool:
     present = [cell for cell in cells.tolist()[-50:] if not ABSENT.fullmatch(cell)]
-    return bool(present) and sum(map(_is_word, present)) <= len(present) / 2
+    return bool(present) and sum(map(is_word, present)) <= len(present) / 2
 
 
 def _is_prose(row: list[str]) -> bool:
@@ -91,8 +92,8 @@ def _is_prose(row: list[str]) -> bool:
         return False
     if sum(map(_has_decimals, row)) > len(row) / 2 and not is_time_name(row[0]):
         return False
-    words = sum(map(_is_word, row))
-    return _is_word(row[0]) or words > sum(cell != "" for cell in row) / 2
+    words = sum(map(is_word, row))
+    return is_word(row[0]) or words > sum(cell != "" for cell in row) / 2
 
 
 def _first_data_line(top: pd.DataFrame) -> int:
@@ -117,13 +118,13 @@ def _header_line(above: pd.DataFrame, used: list[Any], blank: pd.Index) -> int:
         return (
             len(cells) >= len(used) - 1 and len(cells) > len(used) / 2,
             int(np.sum(blank < line)) * (len(cells) == len(used)),  # a blank line ends a preamble
-            sum(map(_is_word, cells)),
+            sum(map(is_word, cells)),
             any(map(is_time_name, cells)),
             len(set(cells)) - units / 2,
             line,
         )
 
-    candidates = [line for line in above.index if any(map(_is_word, above.loc[line].tolist()))]
+    candidates = [line for line in above.index if any(map(is_word, above.loc[line].tolist()))]
     if not candidates:
         return 0
     line = max(candidates, key=merit)
@@ -158,8 +159,8 @@ def _without_margins(body: pd.DataFrame, typed: list[Any], names: pd.Series | No
 
     def is_text(row: int) -> bool:
         values = [cell for cell in map(cells(row).__getitem__, typed) if not ABSENT.fullmatch(cell)]
-        has_text = any(_is_word(cell) or cell == "-" for cell in cells(row))
-        return has_text and all(map(_is_word, values))
+        has_text = any(is_word(cell) or cell == "-" for cell in cells(row))
+        return has_text and all(map(is_word, values))
 
     def is_footer(row: int) -> bool:
         labels = [cell.rstrip(":") for cell in cells(row)]
@@ -173,8 +174,8 @@ def _without_margins(body: pd.DataFrame, typed: list[Any], names: pd.Series | No
     while stop > max(first, last - 10) and is_footer(stop - 1):
         stop -= 1
     body = body.iloc[first:stop]
-    skip = body[0].str.match(r"#[ #]", na=False)
-    if names is not None and (named := [n for n in typed if _is_word(names[n])]):
+    skip = body[0].str.match(r"#([ #]|(group|datatype|default)$)", na=False)
+    if names is not None and (named := [n for n in typed if is_word(names[n])]):
         skip |= body[named[0]].eq(names[named[0]]).fillna(False)
     return body[~skip] if skip.any() else body
 

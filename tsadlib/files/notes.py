@@ -45,9 +45,11 @@ def lines(numbers: Iterable[Any]) -> str:
 def row_range(event: Event) -> str:
     """Return an event's first and last row.
 
-    >>> row_range(Event(3, 6)), row_range(Event(3, 4))
-    ('3-5', '3')
+    >>> row_range(Event(3, 6)), row_range(Event(3, 4)), row_range(Event(3, 3))
+    ('3-5', '3', 'before 3')
     """
+    if event.start == event.stop:
+        return f"before {event.start}"
     return f"{event.start}-{event.stop - 1}" if event.stop - event.start > 1 else str(event.start)
 
 

@@ -7,10 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tsadlib.files.habits import Habits
 from tsadlib.files.notes import Notes, count
+from tsadlib.files.units import FEW, UNIT, without_units
 
 # What loggers, databases and spreadsheets write in place of a value.
-ABSENT = re.compile(r"|[-+]?(nan|inf|infinity)|n/?a|null|none|nat|[-?.*]+|#[A-Z/0]+[!?]?", re.I)
+ABSENT = re.compile(
+    r"|[-+]?(nan|inf|infinity)|n/?a|null|none|nat|unavailable|unknown|[-?.*]+|#[A-Z/0]+[!?]?", re.I
+)
 SWITCHES = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
 OTHER_MARK = {".": ",", ",": "."}
 # A thousands mark or a decimal mark: nothing in the cell says which.
@@ -19,7 +23,7 @@ ONLY_POINT = r"[-+]?\d+\.(\d{1,2}|\d{4,})"
 EXPONENT = r"[-+]?\d+\.\d*[eE][-+]?\d+"  # here a point can only be a decimal mark
 NEGATIVE = r"^\(([\d.,]+)\)$|^([\d.,]+)-$"  # as accounting formats write it
 GLANCE = 1000  # cells
-UNIT = r"\s?(%|°?[^\d\s.,:()+-][^\s.,:()]{0,5})$"
+DECORATED = r"\W{0,3}\d+([.,]\d+)?(\W\D*)?"  # such as "<0.5" and "12 (est.)"
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -63,24 +67,32 @@ def decimal_mark(cells: pd.Series) -> str | None:
 class NumberReader:
     """Reads a table's columns as numbers; a column that leaves its mark open follows the others."""
 
-    def __init__(self, table: pd.DataFrame, decimal: str | None, separator: str | None) -> None:
-        self.table, self.decimal = table, decimal
+    def __init__(
+        self, table: pd.DataFrame, decimal: str | None, separator: str | None, habits: Habits
+    ) -> None:
+        self.table, self.decimal, self.habits = table, decimal, habits
         self.customary = {";": ",", ",": "."}.get(separator or ",")
 
     def __call__(self, name: object, notes: Notes) -> pd.Series | None:
         """Return a column as floats, NaN where it has no reading; or None if it is mostly text."""
-        cells = self.table[name]
+        return self.parse(self.table[name], notes)
+
+    def parse(self, cells: pd.Series, notes: Notes) -> pd.Series | None:
+        """Read any of the table's cells. Those of a known sensor are numbers, even if none is."""
         if not is_text(cells):
             return None if cells.dtype.kind == "M" else _finite(cells)
         mark = self.decimal or decimal_mark(cells.head(GLANCE))
+        self.habits.decimal = self.habits.decimal or mark
         if mark == "." or not cells.str.contains(".", regex=False).any():
             with suppress(ValueError):  # most columns are clean, and need none of the work below
                 plain = cells.str.replace(",", ".") if mark == "," else cells
                 return _finite(plain.mask(plain == "").astype("float64[pyarrow]"))
-        text = tidy(cells).str.lower().replace(SWITCHES)
-        text = _without_unit(text.str.replace(NEGATIVE, r"-\1\2", regex=True))
+        text = tidy(cells).str.replace(NEGATIVE, r"-\1\2", regex=True)
+        text, factors = without_units(text, self.habits.units, notes)
+        text = text.str.lower().replace(SWITCHES)
         mark = self.decimal or decimal_mark(text) or self._shown_mark or self._assumed_mark(text)
-        return _parse(cells, text, mark, notes)
+        values = _parse(cells, text, mark, notes, cells.name in self.habits.last)
+        return None if values is None else pd.Series(values * factors, name=cells.name)
 
     @cached_property
     def _shown_mark(self) -> str | None:
@@ -92,6 +104,8 @@ class NumberReader:
         """Go by custom where nothing in the file shows the mark, unless that could mislead."""
         open_cells = text[text.str.fullmatch(EITHER)]
         marks = set(open_cells.str[-4])
+        if len(open_cells) and self.habits.decimal and self.habits.last:
+            return self.habits.decimal
         if marks <= {self.customary}:
             return self.customary or "."
         if marks == {"."} and not text.str.fullmatch(r"[-+]?\d+").any():
@@ -103,13 +117,18 @@ class NumberReader:
         )
 
 
-def _parse(cells: pd.Series, text: pd.Series, mark: str, notes: Notes) -> pd.Series | None:
+def _parse(
+    cells: pd.Series, text: pd.Series, mark: str, notes: Notes, known: bool
+) -> pd.Series | None:
     """Read tidied text. A word is a missing reading, but a number that is garbled is an error."""
     exact = text.str.fullmatch(EXPONENT)
     is_number = exact | text.str.fullmatch(_written_with(mark))
     unread = cells[~is_number & ~is_absent(cells)]
-    if len(unread) > is_number.sum() and not unread.str.fullmatch(r"[-+]?\d*[.,]\d+").any():
-        return None
+    if len(unread) > is_number.sum() and not known:
+        readings = cells[is_number | cells.str.fullmatch(DECORATED)].nunique()
+        varied = readings > max(FEW, cells.nunique() / 2)
+        if not (varied or unread.str.fullmatch(r"[-+]?\d*[.,]\d+").any()):
+            return None
     if len(garbled := unread[unread.str.contains(r"\d")]):
         raise ValueError(
             f"Line {garbled.index[0]} has {garbled.iloc[0][:40]!r} in column {cells.name!r}, which "
@@ -123,15 +142,6 @@ def _parse(cells: pd.Series, text: pd.Series, mark: str, notes: Notes) -> pd.Ser
         )
     plain = text.str.replace(f"[{OTHER_MARK[mark]} ']", "", regex=True).str.replace(",", ".")
     return _finite(text.where(exact, plain).where(is_number).astype("float64[pyarrow]"))
-
-
-def _without_unit(text: pd.Series) -> pd.Series:
-    """Remove a unit, such as "%" or " kW", if every number in the column has that same one."""
-    numbers = text[text.str.match(r"[-+]?\d")]
-    unit = re.fullmatch(rf"[-+\d.,' ]*\d{UNIT}", numbers.iloc[0]) if len(numbers) else None
-    if unit and numbers.str.endswith(unit[1]).all():
-        return text.str.removesuffix(unit[1]).str.strip()
-    return text
 
 
 def _finite(cells: pd.Series) -> pd.Series:

@@ -1,14 +1,16 @@
 """A file's series, ready for a detector, with the way back to the file's own rows."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tsadlib.events import Event
-from tsadlib.files.notes import count
+from tsadlib.files.habits import Habits
+from tsadlib.files.notes import count, listed
+from tsadlib.files.repairs import fill_missing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,7 +31,7 @@ class Recording:
     filled : ndarray of shape (time, channels)
         True where a missing reading was filled in.
     after_gap : ndarray of shape (time,)
-        True on the first row after each gap in time.
+        True on the first row after each gap in time that is long for this source.
     timed : bool
         The index holds times.
     interval : float or None
@@ -40,6 +42,12 @@ class Recording:
         All that was left out, changed or assumed.
     absent : list
         Columns that were named in options and are not in the file.
+    modes : list of str
+        The columns of 0 and 1, such as ``"mode=idle"``, that were made from a column of text.
+    raw : DataFrame
+        The sensors and commands before any cell was filled.
+    habits : Habits
+        How the source writes its files, and how long it is usually silent.
 
     Examples
     --------
@@ -64,6 +72,45 @@ class Recording:
     dates: str | None = None
     notes: list[str] = field(default_factory=list)
     absent: list[object] = field(default_factory=list)
+    modes: list[str] = field(default_factory=list)
+    raw: pd.DataFrame = field(default_factory=pd.DataFrame)
+    habits: Habits = field(default_factory=Habits)
+
+    @classmethod
+    def of(
+        cls,
+        raw: pd.DataFrame,
+        n_sensors: int,
+        habits: Habits,
+        timed: bool,
+        goes_on: bool = False,
+        **more: Any,
+    ) -> Self:
+        """Fill the missing cells of the sensors, and of the commands that come after them.
+
+        If the series ``goes_on``, or a column is empty, ``habits.last`` are the readings before.
+        """
+        readings = raw.mask(np.isinf(raw)) if np.isinf(raw.to_numpy()).any() else raw
+        empty = readings.columns[readings.count() == 0]
+        if unknown := [name for name in empty if name not in habits.last]:
+            raise ValueError(f"It has no readings in {listed(unknown)}, which the model needs.")
+        habits.learn(readings, timed)
+        before = habits.last if goes_on else {name: habits.last[name] for name in empty}
+        whole = fill_missing(readings, more.setdefault("notes", []), before)
+        if goes_on or not habits.last:
+            habits.last = dict(whole.iloc[-1].items())
+        more = {"name": "the series", "labels": None, "rows": np.arange(len(raw))} | more
+        return cls(
+            sensors=whole.iloc[:, :n_sensors],
+            commands=whole.iloc[:, n_sensors:] if raw.shape[1] > n_sensors else None,
+            filled=readings.iloc[:, :n_sensors].isna().to_numpy(),
+            after_gap=habits.gaps(raw.index) > 0 if timed else np.zeros(len(raw), bool),
+            timed=timed,
+            dates=habits.dates,
+            raw=raw,
+            habits=habits,
+            **more,
+        )
 
     def __len__(self) -> int:
         return len(self.sensors)
@@ -81,20 +128,21 @@ class Recording:
             rows=self.rows[rows],
             filled=self.filled[rows],
             after_gap=self.after_gap[rows],
+            raw=self.raw.iloc[rows],
         )
 
-    def locate(self, event: Event, reach: int = 0) -> Event:
-        """Restate an event of ``sensors`` in the file's rows, and say what could have faked it.
+    def commanded(self) -> Self:
+        """Return the recording with its operating modes as commands."""
+        if not (modes := [name for name in self.sensors if name in self.modes]):
+            return self
+        commands, kept = pd.concat([self.commands, self.sensors[modes]], axis=1), self.sensors
+        sensors, filled = kept.drop(columns=modes), self.filled[:, ~kept.columns.isin(modes)]
+        raw = self.raw[[*sensors, *commands]]
+        return replace(self, sensors=sensors, commands=commands, filled=filled, raw=raw)
 
-        ``start`` and ``stop`` span the file's rows that are in the event. ``details`` gains
-        ``"after_gap"`` if it starts within ``reach`` rows of a gap's end, and ``"filled_cells"``
-        if its first cause has filled cells in it or just before it.
-        """
-        rows, details = self.rows[event.start : event.stop], dict(event.details)
-        if self.after_gap[max(event.start - reach, 0) : event.start + 1].any():
-            details["after_gap"] = True
-        cause = self.sensors.columns.get_indexer(pd.Index(event.causes[:1]))
-        if filled := int(self.filled[max(event.start - 1, 0) : event.stop, cause].sum()):
-            details["filled_cells"] = filled
-        event = replace(event, start=int(rows.min()), stop=int(rows.max()) + 1, details=details)
+    def locate(self, event: Event) -> Event:
+        """Restate an event of ``sensors`` in the file's rows: they span those that are in it."""
+        rows = self.rows[event.start : max(event.stop, event.start + 1)]
+        stop = int(rows.max()) + (event.stop > event.start)
+        event = replace(event, start=int(rows.min()), stop=stop)
         return event if self.timed else replace(event, start_time=None, end_time=None)

@@ -1,14 +1,27 @@
 """One treatment for each flaw of a series. No reading is invented, and each change is counted."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from tsadlib.files.habits import clock_changes
 from tsadlib.files.notes import Notes, count, lines, listed
-from tsadlib.inputs import usual_step
 
 HOUR = pd.Timedelta(hours=1)
 GAP = 1.75  # usual steps: more than a logger's jitter, less than one lost row
+
+
+def timed_rows(times: pd.Series, notes: Notes) -> pd.Series:
+    """Return the times of the rows that have one."""
+    if len(untimed := times.index[times.isna()]):
+        if len(untimed) > len(times) / 2:
+            raise ValueError(
+                f"Most rows have no time in {times.name!r}. Pass --time with another column, or "
+                "--ignore this one to take the rows as they come."
+            )
+        notes.append(f"Skipped {count(len(untimed), 'row')} with no time ({lines(untimed)}).")
+    return times.dropna()
 
 
 def put_in_order(times: pd.Series, table: pd.DataFrame, notes: Notes) -> pd.Series:
@@ -17,14 +30,7 @@ def put_in_order(times: pd.Series, table: pd.DataFrame, notes: Notes) -> pd.Seri
     Rows without a time and exact copies of a row go. Other rows that share a time all stay.
     ``table`` holds the rows' other cells, without any that only count the rows.
     """
-    if len(untimed := times.index[times.isna()]):
-        if len(untimed) > len(times) / 2:
-            raise ValueError(
-                f"Most rows have no time in {times.name!r}. Pass --time with another column, or "
-                "--ignore this one to take the rows as they come."
-            )
-        notes.append(f"Skipped {count(len(untimed), 'row')} with no time ({lines(untimed)}).")
-        times = times.dropna()
+    times = timed_rows(times, notes)
     if times.duplicated().any():
         times = _without_copies(times, table.loc[times.index], notes)
     moments = _as_seconds(times, notes)
@@ -63,12 +69,12 @@ def _without_copies(times: pd.Series, table: pd.DataFrame, notes: Notes) -> pd.S
 def _check_one_series(times: pd.Series, table: pd.DataFrame) -> None:
     """Refuse several machines or tags stacked in one table: interleaved, they would be noise."""
     most = times.value_counts().max()
-    for name, cells in table.items():
+    for name, cells in table.items() if times.nunique() > 2 else ():
         if cells.nunique() <= most and not pd.concat([times, cells], axis=1).duplicated().any():
             values = listed(cells.unique().tolist(), 3)
             raise ValueError(
                 f"Its timestamps repeat once for each value of {name!r} ({values}), "
-                "so it holds several series. Give each its own column, or its own file."
+                "so it holds several series. Pass --tags with that column to give each its own."
             )
     if not (times.is_monotonic_increasing or times.is_monotonic_decreasing):
         raise ValueError(
@@ -85,10 +91,7 @@ def _as_seconds(times: pd.Series, notes: Notes) -> pd.Series:
         return times.astype(float)
     steps = times.diff()
     # Where summer time ends, a local clock repeats an hour, and its rows are in order as they are.
-    autumn_night = (
-        (times.dt.hour < 4) & times.dt.month.isin([3, 4, 10, 11]) & (times.dt.day_of_week == 6)
-    )
-    set_back = autumn_night & steps.between(-HOUR, -HOUR / 3) & (times.dt.tz is None)
+    set_back = steps.between(-HOUR, -HOUR / 3) & clock_changes(times.dt)
     if not set_back.any() or (steps < pd.Timedelta(0)).sum() > set_back.sum():
         return (times - times.iloc[0]).dt.total_seconds()
     notes.append(
@@ -97,31 +100,22 @@ def _as_seconds(times: pd.Series, notes: Notes) -> pd.Series:
     return (times + HOUR * set_back.cumsum() - times.iloc[0]).dt.total_seconds()
 
 
-def find_gaps(moments: pd.Series, notes: Notes) -> tuple[float | None, NDArray[np.intp]]:
-    """Return the usual step, and the rows that follow a gap. Gaps are left as they are.
-
-    >>> step, gaps = find_gaps(pd.Series([0.0, 60.0, 120.0, 600.0, 660.0]), [])
-    >>> step, gaps.tolist()
-    (60.0, [3])
-    """
+def note_gaps(moments: pd.Series, notes: Notes) -> None:
+    """Count the places at which a row or more is lost. They are left as they are."""
     steps = np.diff(moments)
-    if not steps.any():
-        return None, np.empty(0, np.intp)
-    tick = float(np.median(steps[steps > 0]))
-    gaps = np.flatnonzero(steps > GAP * tick) + 1
-    if len(gaps):
+    tick = np.median(steps[steps > 0]) if steps.any() else np.inf
+    if n_gaps := int(np.sum(steps > GAP * tick)):
         longest = int(steps.argmax())
         notes.append(
-            f"Found {count(len(gaps), 'gap')} in time; the longest, {steps[longest] / tick:,.0f}"
+            f"Found {count(n_gaps, 'gap')} in time; the longest, {steps[longest] / tick:,.0f}"
             f" usual steps, ends on line {moments.index[longest + 1]}. No rows were added."
         )
-    return usual_step(moments), gaps
 
 
-def fill_missing(readings: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+def fill_missing(readings: pd.DataFrame, notes: Notes, before: Any = None) -> pd.DataFrame:
     """Repeat a column's last reading over its missing cells, which never looks ahead.
 
-    Only cells before a column's first reading take that later one.
+    Cells ahead of a column's first reading take its entry in ``before``, or else that later one.
 
     >>> fill_missing(pd.DataFrame({"flow": [np.nan, 1, np.nan, 3]}), [])["flow"].tolist()
     [1.0, 1.0, 1.0, 3.0]
@@ -129,7 +123,7 @@ def fill_missing(readings: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     missing = readings.isna().sum()
     if not missing.any():
         return readings
-    held = readings.ffill()
+    held = readings.ffill().fillna(before or {})
     worst = missing[missing > 0].sort_values(ascending=False, kind="stable")
     where = ", ".join(f"{number:,} in {name!r}" for name, number in worst.head(4).items())
     early = int(held.isna().sum().sum())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tsadlib.files.clock import CALENDAR, evenly_spaced, runs_on
+from tsadlib.files.habits import ENOUGH
 from tsadlib.files.notes import Notes, count, listed
 from tsadlib.files.numbers import NumberReader, is_absent, is_text
 from tsadlib.files.times import epoch_unit, is_time_name, plain_name
@@ -45,7 +46,7 @@ ANOMALOUS = {
     "on",
     "異常",
 }
-ENOUGH = 20  # rows, for a column's shape to say what it is
+MOST_MODES = 8
 
 
 def name_columns(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
@@ -118,13 +119,35 @@ def _is_serial(name: str, values: pd.Series) -> bool:
     return runs_on(values, 0.99) and bool(SERIAL_NAME.fullmatch(name) or like_unix_time)
 
 
-def read_labels(cells: pd.Series, numbers: NumberReader, notes: Notes) -> pd.Series:
+def as_modes(cells: pd.Series) -> pd.Series:
+    """Return the operating mode that each cell names, in lower case; NA where it names none."""
+    words = cells.astype("string[pyarrow]").fillna("").str.lower().str.replace("=", " ")
+    return words.mask(is_absent(words) & words.ne("none"))
+
+
+def holds_modes(cells: pd.Series) -> bool:
+    """Tell a few operating modes from remarks, from labels, and from names that never recur."""
+    words = as_modes(cells).dropna()
+    found, spells = set(words.unique()), words.ne(words.shift()).fillna(True).sum()
+    labels = LABEL_NAME.fullmatch(plain_name(cells.name)) or found & (ANOMALOUS - {"on"})
+    recurs = spells > len(found) or len(found) == 2
+    few = 1 < len(found) <= min(MOST_MODES, len(words) / 2)
+    return bool(few and recurs and not labels and len(words) > len(cells) / 2)
+
+
+def read_labels(
+    cells: pd.Series, numbers: NumberReader, normal: str | None, notes: Notes
+) -> pd.Series:
     """Return 1 for an anomalous row and 0 for a normal one, from numbers or words."""
     words = pd.Series("", cells.index)
     if is_text(cells):
         words = cells.str.lower().str.replace(" ", "")
         words = words.mask(is_absent(words), "")
-    if words.str.fullmatch(r"[-+\d.,e]*").all():
+    if normal is not None:
+        same = pd.to_numeric(cells, errors="coerce") == pd.to_numeric(normal, errors="coerce")
+        same = same.fillna(False) | cells.astype(str).str.lower().eq(normal.lower())
+        clear, flags = bool(same.any()), (~same).astype(float).where(as_modes(cells).notna())
+    elif words.str.fullmatch(r"[-+\d.,e]*").all():
         values = numbers(cells.name, notes)
         found = set() if values is None else set(values.dropna())
         clear = (
@@ -139,8 +162,9 @@ def read_labels(cells: pd.Series, numbers: NumberReader, notes: Notes) -> pd.Ser
             notes.append(f"Took the labels {listed(sorted(unknown))} to mean an anomaly.")
     if not clear:
         raise ValueError(
-            f"The labels in {cells.name!r} must be 0 or 'normal' on normal rows, and 1 on "
-            f"anomalous ones. They hold {listed(cells.drop_duplicates().tolist())}."
+            f"The labels in {cells.name!r} must be {normal or '0 or normal'} on normal rows. They "
+            f"hold {listed(cells.drop_duplicates().tolist())}: pass --normal-label with the one "
+            "that means normal."
         )
     if empty := int(flags.isna().sum()):
         notes.append(f"Took {count(empty, 'empty label')} to mean normal.")

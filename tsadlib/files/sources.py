@@ -186,15 +186,19 @@ def _cell_text(value: Any) -> str:
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """Return a Parquet file's table, with any index as its first columns."""
+    """Return a Parquet file's table."""
     shape = pyarrow.parquet.read_metadata(path)
     check_size(n_rows=shape.num_rows, n_columns=shape.num_columns)
-    frame = pyarrow.parquet.read_table(path).to_pandas()
+    return read_frame(pyarrow.parquet.read_table(path).to_pandas())
+
+
+def read_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a DataFrame's table, with any index as its first columns."""
     if not isinstance(frame.index, pd.RangeIndex):
         frame = frame.reset_index(
             names=[name or "" for name in frame.index.names], allow_duplicates=True
         )
-    return _typed(frame)
+    return _typed(frame.infer_objects())
 
 
 def read_array(path: Path) -> pd.DataFrame:
@@ -216,4 +220,4 @@ def _typed(frame: pd.DataFrame) -> pd.DataFrame:
         for _, cells in frame.items()
     ]
     table = pd.concat(columns, axis=1) if columns else frame
-    return table.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return table.set_axis(frame.index + 1)
