@@ -6,6 +6,7 @@ from pathlib import Path
 extensions = ["myst_parser", "sphinx_revealjs"]
 myst_enable_extensions = ["amsmath", "colon_fence", "dollarmath"]
 html_copy_source = False
+smartquotes_action = "qe"  # no dashes, or --option loses a hyphen
 
 # This one file of MathJax holds its fonts and all its extensions, so it needs no network.
 mathjax_path = "tex-svg-full.js"

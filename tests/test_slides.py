@@ -32,6 +32,7 @@ def toy(monkeypatch):
         cell("scores", {"text/markdown": TABLE}),
         cell("said", {"text/markdown": "It [finds](02_primer.ipynb) 3 of 4."}),
     ]
+    cells[3].outputs.insert(0, new_output("stream", name="stdout", text="A note.\n"))
     monkeypatch.setattr(slides, "_cells", lambda chapter: cells)
 
 
@@ -45,6 +46,7 @@ def toy(monkeypatch):
         ("table('01#scores', ['b'], ['F1'])", "| rule | F1 |\n| :-- | --: |\n| b | 0.3 |"),
         ("entry('01#scores', ('a', 'x'), 'F1')", "0.1"),
         ("text('01#said')", "It finds 3 of 4."),
+        ("text('01#scores') ~ '!'", "A note.!"),
         ("text('01#said', 'finds {} of') ~ text('01#said', 'It ... of {}') ~ '!'", "34!"),
         ("'>' ~ equation('01', 2)", ">$$\nb \\tag{2}\n$$"),
     ],

@@ -15,6 +15,7 @@ from sphinx.cmd.build import build_main
 from tools.notebooks import ROOT, printed
 
 FRAME = re.compile(r'<img src="([^"]*)" alt="([^"]*)" title="([^"]*)"')
+LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
 
 
 def decks() -> list[Path]:
@@ -45,9 +46,9 @@ def _output(reference: str, kind: str) -> str:
 
 
 def _text(reference: str) -> str:
-    markdown = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", _output(reference, "text/markdown"))
-    if text := markdown or printed(_cell(reference)):  # without links: a deck stands alone
-        return text.strip()
+    markdown = LINK.sub(r"\1", _output(reference, "text/markdown"))  # a deck stands alone
+    if text := f"{printed(_cell(reference))}\n{markdown}".strip():
+        return text
     raise LookupError(f"The cell {reference} shows no text.")
 
 
@@ -101,13 +102,13 @@ def entry(reference: str, row: str | tuple[str, ...], column: str) -> str:
 
 
 def text(reference: str, phrase: str | None = None) -> str:
-    """Return what a cell prints or says, or the word at ``{}`` in a phrase of it.
+    """Return what a cell prints or says, without its table, or the word at ``{}`` in a phrase.
 
     In the phrase, ``...`` stands for any text.
     """
     said = _text(reference)
     if phrase is None:
-        return said
+        return re.sub(r"(?m)^\|.*\n?", "", said).strip()
     pattern = re.escape(phrase).replace(r"\{\}", r"(\S*[\w%])").replace(r"\.\.\.", ".*?")
     if found := re.search(pattern, " ".join(said.replace("**", "").split())):
         return found[1]
