@@ -4,8 +4,10 @@ The verdicts are read from the committed notebooks; nbval shows that a new run p
 """
 
 import ast
+import builtins
 import re
 from collections import Counter
+from symtable import symtable
 
 import nbformat
 import pytest
@@ -69,6 +71,22 @@ def test_every_check_fails_on_the_blank_and_passes_the_solution(source):
         assert "answer" in blank.metadata.tags
         assert notebooks.printed(blank).strip() == exercises.BLANK
         assert exercises.RIGHT in notebooks.printed(solution)
+
+
+def global_names(table):
+    used = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
+    return used.union(*map(global_names, table.get_children()))
+
+
+@every_chapter
+def test_no_check_needs_a_name_from_the_solutions(source):
+    """Students have no solutions, and the cases cannot tell, since they run after them."""
+    asked, _ = source.read_text(encoding="utf-8").split("\n## Solutions\n")
+    known = {*vars(builtins), "display"}
+    cells = harness.CODE_CELL.findall(asked)
+    tables = [symtable(code, source.name, "exec") for _, code in cells]
+    known |= {s.get_name() for table in tables for s in table.get_symbols() if s.is_local()}
+    assert set().union(*map(global_names, tables)) <= known
 
 
 @pytest.mark.parametrize("path", sorted(harness.HERE.glob("[0-9]*.py")), ids=lambda p: p.stem)

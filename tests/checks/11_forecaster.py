@@ -15,6 +15,7 @@ CONSTANTS = [
 MISTAKES = [
     (3, {", commands=data.train_commands": "", "**BARE": "steps=1, **BARE"}, "Pass commands="),
     (3, "both = informed", "Train `both` on a DataFrame"),
+    (3, FIT, "Telemanom(steps=1, **BARE).fit(today, commands=its_commands)", "all of data.train"),
     (3, "today = today.to_numpy()", "must be a DataFrame"),
     (3, "today = with_voltage(temperature)", "800 rows"),
     (3, FRESH + DROP.replace("429", "430"), ".loc includes its end"),

@@ -136,6 +136,5 @@ MISTAKES = [
     (11, RUN + "(losses=(0.11, 0.1))", "hardly fallen"),
     (11, RUN + "(W=0)", "from W on"),
     (11, "scores = forecast_errors(network, TEST, 20)", "Smooth them"),
-    (11, "levels, alarms = raise_alarms(scores, 2100)", "error window 750"),
     (11, "scores = smooth(forecast_errors(Forecaster(5, 32, 10), TEST, 20), 105)", "you trained"),
 ]
