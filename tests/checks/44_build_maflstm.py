@@ -1,17 +1,3 @@
-"""Each check of the build chapter accepts other right answers, and explains likely mistakes.
-
-An answer is the chapter's solution with some of its code replaced.
-"""
-
-import pytest
-import torch
-
-from tsadlib import exercises
-
-CHAPTER = "44_build_maflstm"
-ANSWERS = ["cut", "Branches", "Fusion", "Network loss", "train", "residuals usual distance"]
-ANSWERS += ["alarm", "load cut Network residuals distance", "detect"]
-
 WINDOWS = "z[:-1].unfold(0, W, 1).mT"
 Z = "(rows - normal.mean(axis=0)) / normal.std(axis=0)"
 STATE = "lstm(limited[:, -W:])[0][:, -1]"
@@ -49,8 +35,19 @@ RIGHT = [
     (9, {"seed=0": "seed=1", COVARIANCE: "np.cov(e.T)"}),
     (9, {"H=16": "H=24", "steps=400": "steps=300"}),
 ]  # fmt: skip
-MISTAKES = [
+CONSTANTS = [
     (1, f"{WINDOWS}, z[W:]", "torch.zeros(5, 4, 3), torch.zeros(5, 3)", "The first window is"),
+    (2, "torch.stack(last, dim=1)", "torch.zeros(5, 3, 7)", "Give LSTM k"),
+    (3, FUSED, "torch.zeros(len(states), 7)", "Apply self.rate"),
+    (4, FORECAST, "torch.zeros(5, 2)", "Apply the branches"),
+    (4, LOSS, "torch.tensor(2.0)", "from the forecasts"),
+    (5, "range(steps)", "range(0)", "call the loss 0 times"),
+    (6, DISTANCE, "np.ones(len(e))", "scores 1.05"),
+    (7, LEVEL, "3.0", "is 990, not 3"),
+    (8, FILL, "pass", "You do not load branches.lstms.0"),
+    (9, "detect = lambda *_: (np.ones(1936), np.ones(1936), 0.5)", "100% of the normal rows"),
+]  # fmt: skip
+MISTAKES = [
     (1, "W, 1).mT", "W, 1)", "Rows come before channels"),
     (1, "z[:-1].unfold", "z.unfold", "You have 6 windows and 5 targets"),
     (1, "z[W:]", "z[W - 1 : -1]", "inside its own window"),
@@ -58,7 +55,6 @@ MISTAKES = [
     (1, ", dtype=torch.float32", "", "float32"),
     (1, Z, "(rows - rows.mean(0)) / rows.std(0)", "their own mean"),
     (1, "std(axis=0)", "std(axis=0, ddof=1)", "divides by T - 1"),
-    (2, "torch.stack(last, dim=1)", "torch.zeros(5, 3, 7)", "Give LSTM k"),
     (2, "torch.stack(last, dim=1)", "torch.cat(last, dim=1)", "yours has (5, 21)"),
     (2, "limited[:, -W:]", "limited[:, :W]", "oldest rows"),
     (2, "limited[:, -W:]", "limited", "the whole window"),
@@ -67,7 +63,6 @@ MISTAKES = [
     (2, "[lstm(", "[self.lstms[0](", "One LSTM"),
     (2, "windows.clamp(-4, 4)", "windows", "Limit the inputs"),
     (2, "windows.clamp(-4, 4)", "windows.clamp(max=4)", "below -4"),
-    (3, FUSED, "torch.zeros(len(states), 7)", "Apply self.rate"),
     (3, FUSED, "states.mean(1)", "all equal"),
     (3, FUSED, "(alpha * states).mean(1)", "a sum, not a mean"),
     (3, FUSED, "(alpha * self.rate(states).tanh()).sum(1)", "average the tanh"),
@@ -75,14 +70,11 @@ MISTAKES = [
     (3, "softmax(dim=1)", "softmax(dim=0)", "over the batch"),
     (3, ".softmax(dim=1)", "", "with a softmax"),
     (3, ".tanh()", "", "tanh is missing"),
-    (4, FORECAST, "torch.zeros(5, 2)", "Apply the branches"),
     (4, FORECAST, f"{FORECAST}.tanh()", "nothing after it"),
-    (4, LOSS, "torch.tensor(2.0)", "from the forecasts"),
     (4, LOSS, "(targets - forecasts).square().mean()", "mean squared error"),
     (4, LOSS, "(forecasts - targets).mean()", "cancel"),
     (4, LOSS, "(targets - forecasts).abs().sum()", "That is a sum"),
     (4, LOSS, "(targets - forecasts).abs().sum(1).mean()", "both axes"),
-    (5, "range(steps)", "range(0)", "call the loss 0 times"),
     (5, BATCH, "torch.arange(batch_size)", "one batch"),
     (5, BATCH, "torch.randint(batch_size, (batch_size,))", "only the first windows"),
     (5, BATCH, "slice(None)", "batch_size windows"),
@@ -90,7 +82,6 @@ MISTAKES = [
     (5, "optimiser.zero_grad()", "pass", "pile up"),
     (5, "optimiser.step()", "pass", "do not move"),
     (5, "schedule.step()", "pass", "must fall"),
-    (6, DISTANCE, "np.ones(len(e))", "scores 1.05"),
     (6, ".abs().numpy()", ".numpy()", "negative"),
     (6, ".abs().numpy()", ".abs()", "NumPy array"),
     (6, "e.mean(axis=0)", "e.mean()", "axis=0"),
@@ -103,33 +94,14 @@ MISTAKES = [
     (6, DISTANCE, "np.sqrt(abs(d * (d @ (1 / covariance))).sum(1))", "inverts each entry"),
     (6, SOLVED, "d", "Euclidean"),
     (6, "d = e - mean", "d = e", "Subtract the mean"),
-    (7, LEVEL, "3.0", "is 990, not 3"),
     (7, LEVEL, "np.quantile(scores, 0.99)", "normal ones alone"),
     (7, LEVEL, "np.percentile(normal_scores, 0.99)", "wants 99"),
     (7, "scores > level, level", "level, scores > level", "flags first"),
     (7, "scores > level", "scores < level", "above the level"),
-    (8, FILL, "pass", "You do not load branches.lstms.0"),
     (8, FILL, "network.load_state_dict(weights, strict=False)", "You do not load"),
     (8, 'mine.pop("vector")[None]', '0 * mine.pop("vector")[None]', "forecasts do not"),
     (8, "np.sqrt(", "(", "the scores do not"),
-    (9, "def detect(normal, rows, seed=0):", "def detect(normal, rows):\n    "
-        "return np.ones(1936), np.ones(1936), 0.5", "100% of the normal rows"),
     (9, TRAIN, "pass", "slow drift fault"),
     (9, COVARIANCE, "np.diag(e.var(0))", "logical fault"),
     (9, "distance(normal_e, mean, covariance)", "scores", "come from normal rows"),
 ]  # fmt: skip
-
-
-@pytest.mark.filterwarnings("ignore:FigureCanvasAgg", "ignore:Detected call of")
-@pytest.mark.parametrize(
-    ("step", "edits", "verdict"),
-    [(step, edits, exercises.RIGHT) for step, edits in RIGHT]
-    + [(step, {old: new}, hint) for step, old, new, hint in MISTAKES],
-)
-def test_the_verdict(from_scratch, capsys, step, edits, verdict):
-    chapter = vars(from_scratch(CHAPTER, edits))
-    with torch.random.fork_rng([]):
-        chapter[f"check_{step}"](*map(chapter.get, ANSWERS[step - 1].split()))
-    printed = capsys.readouterr().out
-    assert verdict in printed
-    assert printed.startswith(exercises.RIGHT) == (verdict == exercises.RIGHT)

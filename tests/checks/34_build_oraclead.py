@@ -1,18 +1,3 @@
-"""Each check of the build chapter accepts other right answers, and explains likely mistakes.
-
-An answer is the chapter's solution with some of its code replaced.
-"""
-
-import numpy as np
-import pytest
-import torch
-
-from tsadlib import exercises
-
-CHAPTER = "34_build_oraclead"
-ANSWERS = ["cut", "Encoder", "Attention", "Decoder", "Network", "loss", "train", "score alarm"]
-ANSWERS += ["load cut Network score"]
-
 WINDOWS = "torch.tensor(z, dtype=torch.float32).unfold(0, W, 1).mT"
 Z = "(rows - normal.mean(axis=0)) / normal.std(axis=0)"
 POOL = "(alpha * states).sum(dim=2)"
@@ -31,6 +16,13 @@ HEAD_BY_HEAD = (
     "torch.cat([nn.functional.scaled_dot_product_attention(*head) for head in "
     "zip(*(f(u).chunk(n, -1) for f in (self.query, self.key, self.value)))], -1)"
 )
+# A finished run with alarms on these rows, so that the last check trains nothing.
+SETUP = """
+def run(*alarms, first_row=9):
+    t = np.arange(first_row, 800)
+    flags = sum((start <= t) & (t < stop) for start, stop in alarms) + 0 * t
+    return lambda normal, rows: (1 + flags, np.ones((len(t), 6)), flags, 1.5)
+"""
 
 RIGHT = [
     (1, {WINDOWS: "torch.tensor(np.stack([z[t-W:t] for t in range(W, len(z) + 1)])).float()"}),
@@ -54,9 +46,23 @@ RIGHT = [
     (8, {LEVEL: "np.percentile(normal_scores, 99)", "scores > level": "1 * (scores >= level)"}),
     (9, {FILL: "[w.data.copy_(mine[name]) for name, w in network.named_parameters()]"}),
     (9, {OUTPUT: 'weights["output"].transpose(0, 1).flatten(1)', JOINED: HEAD_BY_HEAD}),
+    (10, "detect = run((200, 269), (450, 609))"),
+    (10, "detect = run((20, 25), (220, 260), (500, 540))"),
+]  # fmt: skip
+CONSTANTS = [
+    (1, WINDOWS, "torch.zeros(4, 4, 3)", "Window n must hold"),
+    (2, POOL, "torch.zeros(5, 3, 8)", "does not depend"),
+    (3, f"self.output({JOINED})", "torch.zeros(B, D, H)", "does not depend"),
+    (4, "torch.cat(channels, dim=2)", "torch.zeros(5, 6, 3)", "does not depend"),
+    (5, MATRIX, "torch.zeros(5, 3, 3)", "straight-line length"),
+    (6, TOTAL, "torch.tensor(12.0)", "from your arguments"),
+    (7, "    sls = None\n", "    return torch.zeros(2, 2)\n", "call the loss 0 times"),
+    (8, "(prediction * structure).numpy()", "np.ones(5)", "A score is"),
+    (9, FILL, "pass", "You do not load encoder.lstms.0"),
+    (10, "detect = run((0, 800))", "100% of the normal rows"),
+    (10, "detect = run()", "only 0% of the burst"),
 ]  # fmt: skip
 MISTAKES = [
-    (1, WINDOWS, "torch.zeros(4, 4, 3)", "Window n must hold"),
     (1, "W, 1).mT", "W, 1)", "Rows come before channels"),
     (1, "unfold(0, W, 1)", "unfold(0, W, 1)[:-1]", "you make 3"),
     (1, ", dtype=torch.float32", "", "not torch.float64"),
@@ -64,7 +70,6 @@ MISTAKES = [
     (1, "std(axis=0)", "std(axis=0, ddof=1)", "divides by T - 1"),
     (1, Z, "(rows - normal.mean()) / normal.std()", "with axis=0"),
     (1, f"z = {Z}", "rows -= normal.mean(0); z = rows / normal.std(0)", "changed your input"),
-    (2, POOL, "torch.zeros(5, 3, 8)", "does not depend"),
     (2, POOL, "states[:, :, -1]", "only the last state"),
     (2, POOL, "states.mean(2)", "never use self.relevance"),
     (2, POOL, "(alpha * states).mean(2)", "a sum, not a mean"),
@@ -72,7 +77,6 @@ MISTAKES = [
     (2, "softmax(dim=2)", "softmax(dim=1)", "over the channels"),
     (2, "softmax(dim=2)", "softmax(dim=0)", "over the batch"),
     (2, "[lstm(past", "[self.lstms[0](past", "never use self.lstms.1"),
-    (3, f"self.output({JOINED})", "torch.zeros(B, D, H)", "does not depend"),
     (3, f"self.output({JOINED})", JOINED, "never use self.output"),
     (3, CUT_HEADS, "layer(u).reshape(B, n, D, H // n)", "mixes channels"),
     (3, JOINED, "(alpha @ v).reshape(B, D, H)", "mixes channels"),
@@ -83,20 +87,17 @@ MISTAKES = [
     (3, "return self.output(", "return u + self.output(", "no residual"),
     (3, "softmax(dim=-1)", "softmax(dim=-2)", "over j"),
     (3, "softmax(dim=-1)", "softmax(dim=0)", "over the batch"),
-    (4, "torch.cat(channels, dim=2)", "torch.zeros(5, 6, 3)", "does not depend"),
     (4, "torch.cat(channels, dim=2)", "torch.cat(channels, dim=2).mT", "yours has (5, 3, 6)"),
     (4, STEP, "top, state = lstm(0 * value, state)", "feed zeros"),
     (4, STEP, "top, _ = lstm(value, state)", "Keep the state"),
     (4, STEP, "top, (h, _) = lstm(value, state); state = h, 0 * h", "cells too"),
     (4, START, "hidden, hidden", "cells from zero"),
     (4, "readout(top)", "self.readouts[0](top)", "never use self.readouts.1"),
-    (5, MATRIX, "torch.zeros(5, 3, 3)", "straight-line length"),
     (5, ".norm(dim=-1)", ".square().sum(-1).sqrt()", "gradient is NaN"),
     (5, ".norm(dim=-1)", ".square().sum(-1)", "squared distances"),
     (5, ".norm(dim=-1)", ".norm(dim=-1).detach()", "Do not detach"),
     (5, MATRIX, "torch.cdist(*[self.encoder(past)] * 2)", "before attention"),
     (5, "past.shape[1] + 1", "past.shape[1]", "one row longer"),
-    (6, TOTAL, "torch.tensor(12.0)", "from your arguments"),
     (6, "** 2).sum(dim=2)", "** 2).mean(dim=2)", "Sum its squared errors"),
     (6, "squared[:, :-1].sum(dim=1)", "squared[:, :-1].mean(dim=1)", "weigh them by 0.1"),
     (6, "squared[:, :-1].sum(dim=1)", "squared.sum(dim=1)", "in no other term"),
@@ -104,7 +105,6 @@ MISTAKES = [
     (6, "0 if sls is None", "matrix.square().mean() if sls is None", "Leave the third term out"),
     (6, "reconstruction).mean()", "reconstruction).sum()", "mean over the batch"),
     (6, "reconstruction).mean()", "reconstruction)", "one number"),
-    (7, "    sls = None\n", "    return torch.zeros(2, 2)\n", "call the loss 0 times"),
     (7, "optimiser.zero_grad()", "pass", "pile up"),
     (7, "optimiser.step()", "pass", "do not move"),
     (7, "nn.utils.clip_grad_norm_(network.parameters(), 1.0)", "pass", "Clip"),
@@ -118,7 +118,6 @@ MISTAKES = [
     (7, SLS, "matrix.mean(0)", "all the windows"),
     (7, SLS, f"{SLS} if sls is None else sls", "renewed"),
     (7, "    return sls\n", "", "return"),
-    (8, "(prediction * structure).numpy()", "np.ones(5)", "A score is"),
     (8, "prediction * structure", "prediction + structure", "Multiply"),
     (8, "[:, -1].abs().mean(dim=1)", ".abs().mean((1, 2))", "Only the last row"),
     (8, "[:, -1].abs()", "[:, -1].square()", "not their squares"),
@@ -127,48 +126,10 @@ MISTAKES = [
     (8, LEVEL, "np.quantile(scores, 0.99)", "normal ones alone"),
     (8, LEVEL, "np.percentile(normal_scores, 0.99)", "not 9.9"),
     (8, "scores > level", "scores < level", "above the level"),
-    (9, FILL, "pass", "You do not load encoder.lstms.0"),
     (9, 'return weights["sls"]', "return torch.zeros(3, 3)", "the library's SLS"),
     (9, OUTPUT, 'weights["output"].reshape(len(weights["pool"]), -1)', "side by side"),
     (9, 'bias"] = bias', 'bias"] = weights["readout_bias"][0]', "its own readout"),
     (9, "prediction * structure", "prediction + structure", "the scores do not"),
+    (10, "detect = run((200, 260))", "0% of the slip"),
+    (10, "detect = run((200, 260), (450, 600), first_row=0)", "791 windows"),
 ]  # fmt: skip
-
-
-@pytest.fixture(autouse=True)
-def _keep_the_random_state():
-    with torch.random.fork_rng([]):
-        yield
-
-
-@pytest.mark.filterwarnings("ignore:Detected call of")  # the schedule's, if no step is taken
-@pytest.mark.parametrize(
-    ("step", "edits", "verdict"),
-    [(step, edits, exercises.RIGHT) for step, edits in RIGHT]
-    + [(step, {old: new}, hint) for step, old, new, hint in MISTAKES],
-)
-def test_the_verdict(from_scratch, capsys, step, edits, verdict):
-    chapter = vars(from_scratch(CHAPTER, edits))
-    chapter[f"check_{step}"](*map(chapter.get, ANSWERS[step - 1].split()))
-    printed = capsys.readouterr().out
-    assert verdict in printed
-    assert printed.startswith(exercises.RIGHT) == (verdict == exercises.RIGHT)
-
-
-@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
-@pytest.mark.parametrize(
-    ("alarms", "first_row", "verdict"),
-    [
-        ([(200, 269), (450, 609)], 9, exercises.RIGHT),
-        ([(20, 25), (220, 260), (500, 540)], 9, exercises.RIGHT),
-        ([(0, 800)], 9, "100% of the normal rows"),
-        ([], 9, "only 0% of the burst"),
-        ([(200, 260)], 9, "0% of the slip"),
-        ([(200, 260), (450, 600)], 0, "791 windows"),
-    ],
-)
-def test_the_verdict_on_a_run(from_scratch, capsys, alarms, first_row, verdict):
-    t = np.arange(first_row, 800)
-    flags = sum((start <= t) & (t < stop) for start, stop in alarms) + 0 * t
-    from_scratch(CHAPTER).check_10(lambda *_: (1 + flags, np.ones((len(t), 6)), flags, 1.5))
-    assert verdict in capsys.readouterr().out
