@@ -75,7 +75,7 @@ def test_a_quiet_baseline_and_a_quiet_model():
     quiet = Report(deaf, TODAY.to_numpy(), baseline=model)
     assert "1 place where ZScore does not" in words(quiet)
     assert re.search(r"rows 250-2\d\d Only the baseline alarms.*\$ 温度", words(quiet))
-    assert "blame" not in words(quiet)
+    assert "blamed" not in words(quiet)
     with pytest.raises(ValueError, match="no event"):
         quiet.plot_event(0)
 
@@ -124,6 +124,24 @@ def test_a_file_with_its_columns_in_another_order_keeps_each_sensors_range(tmp_p
     reach = {trace["title"]: unpack(trace["columns"]["reach"])[0] for trace in traces[:-1]}
     expected = {NAMES[0]: 3.5, NAMES[1]: 350, "_level (rise since the row before)": 3.5}
     assert reach == pytest.approx(expected, rel=0.2)
+
+
+def test_a_history_has_each_parts_forecast_and_tells_of_silences():
+    table = ROWS.drop(TIMES[300:340])
+    table.iloc[500:560, 2] = np.nan
+    model = tsadlib.MAFLSTM(epochs=1, batches_per_epoch=2)
+    report = Report(model, table, cross_fit=True)
+    text, columns = words(report), numbers(report.html())["traces"][2]["columns"]
+    assert all(event.details["summary"] in text for event in report.events)
+    assert {"missing", "no_data"} < {event.details["kind"] for event in report.events}
+    assert (report.trained_on in text, text.count(" 0%")) == (True, 0)
+    assert np.flatnonzero(np.isnan(unpack(columns["reading"]))).tolist() == list(range(500, 560))
+    for rows, own in report.parts:
+        row = rows.stop - 1
+        forecast = own.explain(report.data.sensors, row).forecast[2]
+        assert unpack(columns["forecast"])[row] == pytest.approx(forecast, abs=0.01)
+        assert unpack(columns["reach"])[row] == pytest.approx(own.expected_band_[2], abs=0.01)
+    assert all(report.plot_event(number).axes for number in range(len(report.events)))
 
 
 def test_a_thinned_series_keeps_every_spike_and_all_rows_around_its_events(monkeypatch):

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from tsadlib.events import Event, event_rows
 from tsadlib.files.notes import channel_name
 from tsadlib.findings import Findings
+from tsadlib.findings.absences import KINDS as ABSENCES
+from tsadlib.findings.absences import OWN_SHARE
 from tsadlib.inputs import Array
 from tsadlib.steps import chunks
 
 MOST_CHANNELS, MATRIX_SIZE = 6, 10
+AT_A_TIME = 2**24  # readings, which keeps within the limit of `explain`
 MARGIN = 100  # rows on each side of an event
 
 
@@ -39,6 +42,12 @@ def extremes(values: NDArray[Any], bins: int) -> NDArray[np.intp]:
     return np.unique(chosen + size * np.arange(len(blocks)))
 
 
+def alarm_rows(found: Findings) -> NDArray[np.int64]:
+    """Flag the rows at which a detector alarms. A silent sensor is not its finding."""
+    alarms = [span for span in found.spans if span.details["kind"] not in ABSENCES]
+    return event_rows(alarms, len(found.data))
+
+
 class Exhibits:
     """What the page and the figures both show. A channel is its place among the sensors."""
 
@@ -54,12 +63,14 @@ class Exhibits:
             for name, counter in zip(self.names, self.counters, strict=True)
         ]
         self.worst = sorted(range(len(found.spans)), key=lambda n: -(found.spans[n].severity or 0))
-        self.alarms, kind = event_rows(found.spans, len(self.data)), self.model.evidence
+        self.alarms, kind = alarm_rows(found), self.model.evidence
         self.forecasts = kind is not None and "forecast" in [part.name for part in fields(kind)]
 
     def channels(self, event: Event) -> list[int]:
-        """Return an event's three first causes, with a broken relation's partner second."""
-        names = [*event.causes[:1], event.details.get("partner"), *event.causes[1:3]]
+        """Return an event's first cause, its partner if any, and two more that share the blame."""
+        others = zip(event.causes[1:3], event.details["shares"][1:3], strict=True)
+        names = [*event.causes[:1], event.details.get("partner")]
+        names += [name for name, share in others if share >= OWN_SHARE]
         return [self.places[name] for name in dict.fromkeys(names) if name in self.places]
 
     def overview(self) -> list[int]:
@@ -74,10 +85,10 @@ class Exhibits:
 
     def strips(self) -> dict[str, NDArray[Any]]:
         """Flag the rows in events, in the baseline's, and in labelled faults."""
-        other, n_rows = self.found.baseline_findings, len(self.data)
+        other = self.found.baseline_findings
         flags = {
-            "events": self.alarms,
-            "baseline": event_rows(other.spans, n_rows) if other else None,
+            "events": event_rows(self.found.spans, len(self.data)),
+            "baseline": alarm_rows(other) if other else None,
             "labels": self.data.labels,
         }
         return {name: rows for name, rows in flags.items() if rows is not None}
@@ -99,20 +110,22 @@ class Exhibits:
         for role, table in self._guesses.items():
             lines[role] = self._judged(table[:, channel] - before)
         if "expected" in lines:
-            reach = self.model.expected_band_[self.trained_places[channel]]
-            return lines | {"reach": np.full(len(values), reach)}
+            lines["reach"] = np.empty(len(values))
+            for rows, model in self.found.parts:
+                lines["reach"][rows] = np.take(model.expected_band_, self.trained_places[channel])
+            return lines
         low, high = pd.Series(lines["reading"][self.alarms == 0]).quantile([0.01, 0.99])
         usual = {"expected": (low + high) / 2, "reach": (high - low) / 2}
         return lines | {role: np.full(len(values), value) for role, value in usual.items()}
 
     def seen(self, event: Event) -> Seen | None:
         """Return a method's matrix at an event's peak, or else each channel's part in its score."""
-        rows = slice(max(event.start, self.model.warmup_), event.stop)
-        if self.forecasts or rows.start >= rows.stop or event.details["kind"] == "missing":
+        rows = slice(event.start, event.stop)
+        if self.forecasts or event.details["kind"] in ABSENCES:
             return None
         peak = rows.start + int(self.found.scores[rows].argmax())
         # A matrix that is made from the rows before its own shows a spike in the next row.
-        matrix = self._explain(slice(peak, peak + 2)).matrix() if self.model.evidence else None
+        matrix = self.found.explain(slice(peak, peak + 2)).matrix() if self.model.evidence else None
         values, title, label = matrix or (
             self.found.per_channel("channel_scores")[rows].mean(axis=0),
             "Each sensor's part in the score",
@@ -128,15 +141,15 @@ class Exhibits:
     @cached_property
     def _guesses(self) -> dict[str, Array]:
         guesses = {}
-        if getattr(self.model, "expected_band_", None) is not None:
+        if self.model.checks_:
             guesses["expected"] = self.found.per_channel("expected")
         if self.forecasts:
-            pieces = chunks(len(self.data), 2**24 // len(self.names))  # within explain's limit
-            guesses["forecast"] = np.concatenate([self._explain(rows).forecast for rows in pieces])
+            forecast = guesses["forecast"] = np.empty(self.found.values.shape)
+            for part, _ in self.found.parts:
+                for piece in chunks(part.stop - part.start, AT_A_TIME // len(self.names)):
+                    rows = slice(part.start + piece.start, part.start + piece.stop)
+                    forecast[rows] = self.found.explain(rows).forecast
         return guesses
-
-    def _explain(self, rows: slice) -> Any:
-        return self.model.explain(self.data.sensors, rows, commands=self.data.commands)
 
     def _judged(self, line: Array) -> Array:
         return np.where(np.arange(len(line)) < self.model.warmup_, np.nan, line)

@@ -1,6 +1,5 @@
 """The report: findings that draw themselves, and fill the page."""
 
-from functools import cached_property
 from html import escape
 from importlib.resources import files
 from os import PathLike
@@ -12,8 +11,8 @@ from bokeh.resources import Resources
 
 from tsadlib import __version__
 from tsadlib.events import Event
-from tsadlib.files.notes import channel_name, count, row_range
-from tsadlib.findings import Findings
+from tsadlib.files.notes import count
+from tsadlib.findings import Findings, in_words
 from tsadlib.report.evidence import Exhibits
 from tsadlib.report.packing import packed
 from tsadlib.saving.atomic import write_atomically
@@ -79,15 +78,14 @@ class Report(Findings):
     def html(self) -> str:
         """Return the page."""
         shown, other, folder = self._shown, self.baseline_findings, files("tsadlib.report")
-        alarms, words = shown.strips(), list(self.described())
-        events: list[dict[str, Any]] = [
-            words[n] | self._row(self.spans[n], alarms.get("baseline")) | {"number": n}
-            for n in shown.worst[:MOST_LISTED]
+        alarms = shown.strips().get("baseline")
+        events = [
+            self._row(self.spans[n], alarms) | {"number": n} for n in shown.worst[:MOST_LISTED]
         ]
         for event in events[:MOST_EXPLAINED]:
             event["seen"] = shown.seen(self.spans[event["number"]])
-        others = other.spans if other else []
-        alone = [span for span in others if not alarms["events"][span.start : span.stop].any()]
+        others = [span for span in other.spans if _raised(span)] if other else []
+        alone = [span for span in others if not shown.alarms[span.start : span.stop].any()]
         alone.sort(key=lambda span: -(span.severity or 0))
         page = folder.joinpath("report.html").read_text(encoding="utf-8")
         return jinja2.Template(page, autoescape=True, undefined=jinja2.StrictUndefined).render(
@@ -98,10 +96,10 @@ class Report(Findings):
             events=events,
             kinds={k: text for k, text in KINDS.items() if any(e["kind"] == k for e in events)},
             most_explained=MOST_EXPLAINED,
-            passed_over=np.count_nonzero((self.scores > self.levels) > alarms["events"]),
+            passed_over=np.count_nonzero((self.scores > self.levels) > shown.alarms),
             baseline=other and type(other.model).__name__,
             n_alone=len(alone),
-            alone=[self._row(span) | self._place(span) for span in alone[:MOST_LISTED]],
+            alone=[self._row(span) for span in alone[:MOST_LISTED]],
             metrics=self.evaluate(),
             baseline_metrics=self.evaluate(other) if other else {},
             numbers=packed(shown),
@@ -114,19 +112,16 @@ class Report(Findings):
         page = escape(self.html())
         return f'<iframe title="Report" srcdoc="{page}" style="width:100%;height:80vh"></iframe>'
 
-    @cached_property
+    @property
     def _shown(self) -> Exhibits:
-        return Exhibits(self)
+        return self._computed.get("shown") or self._computed.setdefault("shown", Exhibits(self))
 
     def _row(self, span: Event, baseline: Any = None) -> dict[str, Any]:
         """Return what the page says of an event, and where its script finds it."""
-        rows, channels = self._shown.around(span), self._shown.channels(span)
-        shares = span.details.get("shares") or [None] * len(span.causes)
-        return {
-            "summary": span.details.get("summary", ""),
-            "shares": list(zip(map(channel_name, span.causes[:3]), shares, strict=False)),
-            "raised": _raised(span),
-            "agrees": baseline is not None and baseline[span.start : span.stop].any(),
+        rows, channels, raised = self._shown.around(span), self._shown.channels(span), _raised(span)
+        return in_words(self.data.locate(span)) | {
+            "raised": raised,
+            "agrees": raised and baseline is not None and baseline[span.start : span.stop].any(),
             "place": {
                 "rows": [int(span.start), int(span.stop)],
                 "view": [int(rows.start), int(rows.stop)],
@@ -136,16 +131,8 @@ class Report(Findings):
             },
         }
 
-    def _place(self, span: Event) -> dict[str, str]:
-        event = self.data.locate(span)
-        return {
-            "start": str(event.start_time),
-            "end": str(event.end_time),
-            "rows": row_range(event),
-        }
-
 
 def _raised(event: Event) -> str:
-    raised_by = set(event.details.get("raised_by", ()))
+    raised_by = set(event.details["raised_by"])
     who = ["the score"] * ("score" in raised_by) + ["a sensor check"] * bool(raised_by & {*CHECKS})
     return f"Raised by {' and '.join(who)}{' alone' * (len(who) == 1)}." if who else ""
