@@ -134,6 +134,7 @@ def test_a_history_has_each_parts_forecast_and_tells_of_silences():
     text, columns = words(report), numbers(report.html())["traces"][2]["columns"]
     assert all(event.details["summary"] in text for event in report.events)
     assert {"missing", "no_data"} < {event.details["kind"] for event in report.events}
+    assert "before row 300" in text
     assert (report.trained_on in text, text.count(" 0%")) == (True, 0)
     assert np.flatnonzero(np.isnan(unpack(columns["reading"]))).tolist() == list(range(500, 560))
     for rows, own in report.parts:

@@ -28,7 +28,7 @@ CHECKS = {
     "variance": "a channel is more restless than usual",
     "collapse": "a channel moves far less than usual",
     "frozen": "a channel repeats one value",
-    "relation": "a channel strays either way from what was expected of it",
+    "relation": "two channels stop moving together",
 }
 KINDS = CHECKS | {
     "score": "the score passed its level, and no sensor check did",
@@ -126,7 +126,7 @@ class Report(Findings):
                 "rows": [int(span.start), int(span.stop)],
                 "view": [int(rows.start), int(rows.stop)],
                 "channels": channels,
-                "paired": span.details["kind"] in ("relation", "variance") and len(channels) > 1,
+                "paired": "partner" in span.details and len(channels) > 1,
                 "severity": float(span.severity or 0),
             },
         }

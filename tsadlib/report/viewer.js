@@ -142,7 +142,7 @@ async function panel(host, channel, options = {}) {
   return {...made, draw, read};
 }
 
-// One sensor against another, which shows a broken relation: in the event and in the normal rows nearby.
+// A broken relation: one sensor against its partner, in the event and in the normal rows nearby.
 async function pair(host, {rows: [start, stop], channels}) {
   const [up, across, score] = await Promise.all([channels[0], channels[1], -1].map(load));
   const made = chart(host, `${up.title} (up) against ${across.title} (across)`, 220);
