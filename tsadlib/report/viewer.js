@@ -62,7 +62,7 @@ function chart(host, title, height, options) {
     min_border_left: 62, min_border_right: RIGHT, ...options,
   });
   plot.axis.minor_tick_line_color = null;
-  plot.yaxis.ticker = new Bokeh.BasicTicker({desired_num_ticks: 4});
+  plot.yaxis.ticker = plot.ygrid.ticker = new Bokeh.BasicTicker({desired_num_ticks: 4});
   plot.yaxis.formatter = new Bokeh.BasicTickFormatter({power_limit_high: 7, power_limit_low: -4});
   return {box, caption, plot, show: () => Bokeh.Plotting.show(plot, add(box, "div"))};
 }
@@ -167,6 +167,7 @@ async function strips(host) {
     const x = runs.map(([start, stop]) => (start + stop - 1) / 2), width = runs.map(([start, stop]) => stop - start);
     made.plot.rect({x, y: -place, width, height: 0.6, color: colour(name)});
   }
+  made.plot.ygrid.visible = false;
   made.plot.yaxis.ticker = new Bokeh.FixedTicker({ticks: names.map((_, place) => -place)});
   made.plot.yaxis.formatter = new Bokeh.CustomJSTickFormatter({args: {names}, code: "return names[Math.abs(tick)]"});
   return made;
