@@ -133,9 +133,9 @@ def test_a_relation_a_gap_and_filled_cells_on_a_phone(model, visit, tmp_path):
     report = Report(model, recording(today, tmp_path))
     (fault,) = (span for span in report.spans if span.causes[:1] == [NAMES[1]])
     fault.details.update(kind="relation", partner="flow")
-    report.spans[report.spans.index(fault)] = replace(fault, start=250, stop=270)
+    report.spans[number := report.spans.index(fault)] = replace(fault, start=250, stop=270)
     page = visit(report.html(), width=390)
-    page.locator("body[data-ready] .worst a").first.click()
+    page.locator(f"body[data-ready] #event-{number}").click()
     expect(page.locator("#more .pair figcaption")).to_have_text(
         f"{NAMES[1]} (up) against flow (across)"
     )

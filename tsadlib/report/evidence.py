@@ -42,12 +42,6 @@ def extremes(values: NDArray[Any], bins: int) -> NDArray[np.intp]:
     return np.unique(chosen + size * np.arange(len(blocks)))
 
 
-def alarm_rows(found: Findings) -> NDArray[np.int64]:
-    """Flag the rows at which a detector alarms. A silent sensor is not its finding."""
-    alarms = [span for span in found.spans if span.details["kind"] not in ABSENCES]
-    return event_rows(alarms, len(found.data))
-
-
 class Exhibits:
     """What the page and the figures both show. A channel is its place among the sensors."""
 
@@ -63,7 +57,7 @@ class Exhibits:
             for name, counter in zip(self.names, self.counters, strict=True)
         ]
         self.worst = sorted(range(len(found.spans)), key=lambda n: -(found.spans[n].severity or 0))
-        self.alarms, kind = alarm_rows(found), self.model.evidence
+        self.alarms, kind = found.alarms, self.model.evidence
         self.forecasts = kind is not None and "forecast" in [part.name for part in fields(kind)]
 
     def channels(self, event: Event) -> list[int]:
@@ -88,7 +82,7 @@ class Exhibits:
         other = self.found.baseline_findings
         flags = {
             "events": event_rows(self.found.spans, len(self.data)),
-            "baseline": alarm_rows(other) if other else None,
+            "baseline": other.alarms if other else None,
             "labels": self.data.labels,
         }
         return {name: rows for name, rows in flags.items() if rows is not None}

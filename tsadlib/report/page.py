@@ -78,13 +78,13 @@ class Report(Findings):
     def html(self) -> str:
         """Return the page."""
         shown, other, folder = self._shown, self.baseline_findings, files("tsadlib.report")
-        alarms = shown.strips().get("baseline")
+        alarms = other.alarms if other else None
         events = [
             self._row(self.spans[n], alarms) | {"number": n} for n in shown.worst[:MOST_LISTED]
         ]
         for event in events[:MOST_EXPLAINED]:
             event["seen"] = shown.seen(self.spans[event["number"]])
-        others = [span for span in other.spans if _raised(span)] if other else []
+        others = other.spans if other else []
         alone = [span for span in others if not shown.alarms[span.start : span.stop].any()]
         alone.sort(key=lambda span: -(span.severity or 0))
         page = folder.joinpath("report.html").read_text(encoding="utf-8")
