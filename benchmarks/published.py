@@ -3,7 +3,7 @@
     python -m benchmarks.published mscred       # the paper's synthetic set, under many shocks
     python -m benchmarks.published telemanom    # NASA's 81 channels: networks, schedules, rules
     python -m benchmarks.published smd          # all four methods on SMD; OracleAD's fusions
-    python -m benchmarks.published smd --models "OracleAD.paper()" --machines 2-7
+    python -m benchmarks.published smd --models "OracleAD.paper(), short" --machines 1-5 2-3 2-7
 
 Each part takes hours on one core. The networks that the first two train are kept in
 _build/published, so another sweep does not train them; delete it after a change of the library.
@@ -260,7 +260,7 @@ BARE = partial(Telemanom, preparation=False, checks=False)
 NETWORKS = {
     "NASA's run": Telemanom.paper(),  # its forecasts are published, for the test rows only
     "published": Telemanom.paper(),
-    **{f"published, {n} epochs": Telemanom.paper(epochs=n) for n in (2, 4, 10)},
+    "published, 2 epochs": Telemanom.paper(epochs=2),
     "our size, published schedule": Telemanom.paper(**{k: getattr(BARE(), k) for k in SIZE}),
     "published size, our schedule": BARE(**{k: getattr(Telemanom.paper(), k) for k in SIZE}),
     "ours": BARE(),

@@ -30,7 +30,12 @@ class Schedule:
 
     Attributes
     ----------
-    epochs, batch_size, learning_rate
+    epochs : int
+        Rounds of training, each followed by a validation. The best round's weights are kept.
+    batch_size : int
+        Samples behind each step of the weights.
+    learning_rate : float
+        The size of Adam's steps. Lower is steadier, and needs more of them.
     steps : int or None
         Batches in an epoch, so that training time does not grow with the series; samples repeat
         if they are too few. None makes an epoch one pass over all samples.
