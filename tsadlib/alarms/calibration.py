@@ -12,7 +12,7 @@ from tsadlib.inputs import Array
 HELD_OUT_SHARE = 0.2
 # Times the way from the median to the 90th percentile: 3.6 and 10 deviations of a bell curve.
 PLAIN_SPREAD, STRICT_SPREAD = 2.8, 8.0
-MOST_ROOM = 3.0  # of a score
+MOST_ROOM, RESTLESS_ROOM = 3.0, 6.0  # of a score
 
 
 def hold_out(rows: Array, usable: NDArray[np.bool_], least: int) -> NDArray[np.bool_]:
@@ -46,9 +46,10 @@ def room_for(burstiness: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Calibration(State):
-    """A typical normal score, how far above it the alarm level starts, and its room to rise.
+    """A typical normal score, how far above it the alarm level starts, and how far that may rise.
 
-    Each is a number, or an array of shape ``(checks, channels)``.
+    The gap may learn to be ``room`` times as wide, and the typical score may drift up by ``reach``
+    gaps. The first three are numbers, or arrays of shape ``(checks, channels)``.
 
     >>> start = Calibration.of(np.linspace(0, 2, 300))
     >>> start.typical, round(start.gap, 3), start.room   # 2.8 * (1.8 - 1) * 1.1
@@ -58,6 +59,7 @@ class Calibration(State):
     typical: Any
     gap: Any
     room: Any = MOST_ROOM
+    reach: float = 0.0
 
     @classmethod
     def of(
@@ -76,8 +78,10 @@ class Calibration(State):
     def beside_checks(cls, scores: ArrayLike, smoothing: float, restless: float) -> Self:
         """In a calm plant the checks see the plain faults, so the score's level can be strict.
 
-        In a restless one they are nearly deaf, and the score must do the work.
+        In a restless one they are nearly deaf, and the score must do the work. Its level
+        then has more to learn, since such a plant also drifts.
         """
         spread = PLAIN_SPREAD + (STRICT_SPREAD - PLAIN_SPREAD) / restless**2
-        start = cls.of(scores, smoothing, spread, tail=0.5 + 1.2 / restless**2)
-        return cls(start.typical, start.gap, min(max(start.room, restless), MOST_ROOM))
+        start = cls.of(scores, smoothing, spread, tail=0.25 + 1.45 / restless**2)
+        room = min(restless, RESTLESS_ROOM)
+        return cls(start.typical, start.gap, max(start.room, room), reach=room - 1)

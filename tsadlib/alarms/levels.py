@@ -18,6 +18,7 @@ TOGETHER = 30  # rows: alarms that start this close have one cause
 JOIN = 50  # quiet rows that end an alarm
 RELEASE = 0.85  # of the gap: above this, an alarm that is on stays on
 MARGIN, FADE = 1.05, 0.99  # a level stays this far above the record, which fades so each block
+FOLLOW = 0.1  # of the way to a quiet block's mean, by which a level that may drift moves
 PATIENCE = 1000  # rows in alarm before a change may be accepted
 
 
@@ -53,6 +54,7 @@ class DriftingLevel(State):
     changes: list[tuple[int, list[int]]] = field(default_factory=list)  # `changed`, as of each row
     # All of shape (checks, channels), and measured from the typical value.
     least: Array = field(init=False)  # the starting gap
+    drift: Array = field(init=False)  # how far the usual value has risen
     gap: Array = field(init=False)
     record: Array = field(init=False)  # the fading peak of all that is past
     unlearned: Array = field(init=False)  # the peak of an alarm that is still on
@@ -63,7 +65,7 @@ class DriftingLevel(State):
         start = self.calibration
         gap = np.maximum(start.gap, 1e-6 + 1e-3 * np.abs(start.typical))  # a score may never vary
         self.least = self.gap = np.atleast_2d(gap / self.sensitivity)
-        self.record, self.unlearned = np.zeros((2, *self.gap.shape))
+        self.drift, self.record, self.unlearned = np.zeros((3, *self.gap.shape))
         self.accepted, self.blocks = (
             np.zeros((2, *self.gap.shape)),
             np.zeros((20, 2, *self.gap.shape)),
@@ -72,12 +74,22 @@ class DriftingLevel(State):
     @property
     def level(self) -> Any:
         """The value above which an alarm starts."""
-        return (self.calibration.typical + self.accepted[0] + self.gap).squeeze().tolist()
+        return (self.calibration.typical + self._base + self.gap).squeeze().tolist()
 
     @property
     def release(self) -> Any:
         """The value above which an alarm goes on."""
-        return (self.level - (1 - self.hold) * self.adapts * self.gap).squeeze().tolist()
+        return (self.level - (1 - self._hold) * self.gap).squeeze().tolist()
+
+    @property
+    def _base(self) -> Array:
+        return self.accepted[0] + self.drift
+
+    @property
+    def _hold(self) -> Array:
+        """The release, in gaps. It learns half as much from bursts as the level, as a ratio."""
+        start = np.maximum(self.least, self.accepted[1])
+        return self.hold * np.sqrt(start / self.gap) if self.adapts else np.ones(self.gap.shape)
 
     @property
     def changed(self) -> list[int]:
@@ -93,13 +105,15 @@ class DriftingLevel(State):
         levels, first_cut = np.empty(len(values)), BLOCK - self.n_rows % BLOCK
         for start, stop in pairwise([0, *range(first_cut, len(values), BLOCK), len(values)]):
             heights = values[start:stop] - self.calibration.typical
-            level = self.calibration.typical + self.accepted[0] + self.gap
+            base = self._base
+            level = self.calibration.typical + base + self.gap
             peak, levels[start:stop] = heights.max(axis=0), level[0, 0]
-            passed = np.flatnonzero((peak > self.accepted[0] + self.gap).any(axis=0))
+            passed = np.flatnonzero((peak > base + self.gap).any(axis=0))
             for i in sorted({*self.open, *passed.tolist()}):
-                gaps = (heights[..., i] - self.accepted[0, :, i]) / self.gap[:, i]
+                gaps = (heights[..., i] - base[:, i]) / self.gap[:, i]
                 sure = gaps / doubt(i, slice(start, stop)) if doubt else gaps
-                for alarm, rows in self._alarms_in(i, gaps.max(axis=1), sure.max(axis=1) > 1):
+                holds = (gaps > self._hold[:, i]).any(axis=1)
+                for alarm, rows in self._alarms_in(i, holds, sure.max(axis=1) > 1):
                     worst = (values[start + rows, :, i] / np.abs(level[:, i])).max() - 1
                     alarm.severity = max(alarm.severity, float(worst))
                     if note:
@@ -123,11 +137,10 @@ class DriftingLevel(State):
         return self.over
 
     def _alarms_in(
-        self, i: int, gaps: Array, starts: NDArray[np.bool_]
+        self, i: int, holds: NDArray[np.bool_], starts: NDArray[np.bool_]
     ) -> list[tuple[Alarm, NDArray[np.intp]]]:
         """Advance one channel's alarm over some rows; return each alarm with its rows there."""
-        release, join = (self.hold, JOIN) if self.adapts else (1, 0)
-        high, found = np.flatnonzero(gaps > release), []
+        high, found, join = np.flatnonzero(holds), [], JOIN * self.adapts
         for rows in (
             np.split(high, np.flatnonzero(np.diff(high) > join + 1) + 1) if len(high) else []
         ):
@@ -139,7 +152,7 @@ class DriftingLevel(State):
                 self.open[i] = Alarm(i, self.n_rows + int(rows[0]), 0)
             self.open[i].stop = self.n_rows + int(rows[-1]) + 1
             found.append((self.open[i], rows))
-        if i in self.open and self.n_rows + len(gaps) > self.open[i].stop + join:
+        if i in self.open and self.n_rows + len(holds) > self.open[i].stop + join:
             self.over.append(self.open.pop(i))
         return found
 
@@ -149,7 +162,7 @@ class DriftingLevel(State):
         spread = np.sort(self.blocks[5:, 1, :, i], axis=0)[-2] - lately  # one odd block aside
         self.accepted[..., i] = lately, np.maximum(2.5 * spread, 1.5 * self.least[:, i])
         self.gap = np.maximum(self.gap, self.accepted[1])
-        self.unlearned[:, i] = self.blocks[-1, 1, :, i] = 0
+        self.drift[:, i] = self.unlearned[:, i] = self.blocks[-1, 1, :, i] = 0
         if i in self.open:
             self.open[i].accepted = True
             self.over.append(self.open.pop(i))
@@ -167,12 +180,15 @@ class DriftingLevel(State):
             self.accepted[..., repaired] = 0
 
     def _follow(self) -> None:
-        """Keep each level above its record, as far as it has room. An alarm counts once over."""
-        self.unlearned = np.maximum(self.unlearned, self.blocks[-1, 1] - self.accepted[0])
+        """Follow the usual value and the record, within their limits. An alarm counts once over."""
+        mean, peak = self.blocks[-1] - self._base
+        self.unlearned = np.maximum(self.unlearned, peak)
         quiet = np.ones(self.gap.shape[1], dtype=bool)
         quiet[list(self.open)] = False
         self.record = np.where(quiet, np.maximum(FADE * self.record, self.unlearned), self.record)
         self.unlearned[:, quiet] = 0
+        self.drift = self.drift + quiet * FOLLOW * np.minimum(mean, self.least)
+        self.drift = self.drift.clip(0, self.calibration.reach * self.least)
         learned = MARGIN * self.record / max(self.sensitivity, 1)
         self.gap = np.clip(learned, self.least, self.calibration.room * self.least)
         self.gap = np.maximum(self.gap, self.accepted[1])

@@ -23,6 +23,7 @@ from tsadlib.training import Schedule, devices, train, windows
 
 WINDOWS, LONGEST_PERIOD = (4, 16, 64), 2048
 BATCH_VALUES = 2**19  # about how many numbers a batch of windows holds while scoring
+ORDINARY = 0.7  # of an alarm's gap: the covariance must not follow a fault that is nearly one
 CHECKED_ROWS = 512  # validation rows that choose among the epochs
 
 Call = TypeVar("Call", bound=Callable[..., Any])
@@ -259,7 +260,7 @@ class MAFLSTM(Detector):
     def calibrate(self, scored: Scored) -> None:
         super().calibrate(scored)
         unsmoothed = Calibration.of(scored.scores)
-        self.ordinary_distance_ = unsmoothed.typical + unsmoothed.gap
+        self.ordinary_distance_ = unsmoothed.typical + ORDINARY * unsmoothed.gap
         # The smoother starts from these, and the channels' parts must add up from the first row.
         parts = self.typical_channel_scores_
         parts *= self.typical_score_ / (parts.sum() or 1)
