@@ -99,7 +99,7 @@ class Season(State):
                 self.profile.min(0), self.profile.max(0)
             )
             size = self.profile.std(axis=0).clip(1e-300)
-            costs = cdist(swing / size, self.profile / size, "sqeuclidean")
+            costs = cdist(swing / size, self.profile / size, "cityblock")
             costs = np.take_along_axis(costs, (slots[looked, None] + shifts) % n_slots, axis=1)
             misfits = ewma(costs, every / memory, self.misfit)
             best = np.r_[best, shifts[(misfits * handicap).argmin(axis=1)]]
@@ -136,6 +136,7 @@ def find_seasons(
             profile, unseen = slot_means(swing, position, period)
             left = np.square(swing - unseen).mean(axis=0) / swing.var(axis=0).clip(1e-300)
             sure = _beyond_doubt(values[:, tried], profile, unseen, period)
+            sure &= name == "daily" or len(values) >= 3 * period  # two weeks can match by chance
             for k, i in enumerate(tried):
                 if left[k] < needed[i] and (wanted[i] or interval or sure[k]):
                     needed[i], chosen[i] = (
@@ -168,13 +169,13 @@ def _growth(values: Array, season: Array, since: Array, period: float) -> Array:
 def _beyond_doubt(rows: Array, profile: Array, unseen: Array, period: float) -> NDArray[np.bool_]:
     """Say in which channels a season that was guessed without times is safe to take out.
 
-    Two cycles can match by chance. A pure wave is more likely a machine's than the day's, and
-    drifts. And a profile that is wrong for hours on end adds more false alarms than it saves.
+    A pure wave is more likely a machine's than the day's, and drifts. And a profile that is wrong
+    for hours on end adds more false alarms than it saves.
     """
     harmonics = np.abs(np.fft.rfft(profile, axis=0)[1:]) ** 2
     pure = harmonics[0] > 0.97 * harmonics.sum(axis=0)
     lasting = uniform_filter1d(rows - unseen, int(period // 24) + 1, axis=0).var(axis=0)
-    return (len(rows) >= 3 * period) & ~pure & (lasting < 0.06 * rows.var(axis=0))
+    return ~pure & (lasting < 0.06 * rows.var(axis=0))
 
 
 def _cycle_level(values: Array, period: int) -> Array:

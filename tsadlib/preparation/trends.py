@@ -90,8 +90,9 @@ def wanders(values: Array) -> bool:
 class Trend(State):
     """A line that climbs by ``slope`` a row, and moves by ``weight`` towards each reading.
 
-    A departure pulls it by at most ``limit``, so that it does not run after a fault. Nor does it
-    follow a leak for ever: it stops once the pulls of the last ``memory`` rows add up to ``leash``.
+    A departure pulls it by at most ``limit``, so that it does not run after a fault, and turns its
+    slope by ``bend``, so that it keeps to a curve. It follows no leak for ever: it stops once its
+    moves in the last ``memory`` rows add up to ``leash``.
     It starts at a series' first reading, wherever the training rows ended.
 
     >>> Trend(slope=1.0, weight=0.5, limit=2.0).follow(np.array([0, 1, 12, 3.0]), np.ones(4))
@@ -101,6 +102,7 @@ class Trend(State):
     slope: float
     weight: float
     limit: float
+    bend: float = 0.0
     leash: float = np.inf
     memory: float = np.inf
     position: float = 0.0
@@ -123,15 +125,16 @@ class Trend(State):
         best = int(np.argmax(sizes <= 1.1 * sizes.min()))
         # A channel that needs a quick line may really jump, and the line must then go with it.
         limit = float(errors[best].max()) if WEIGHTS[best] < 0.1 else np.inf
-        # One that lurches now and then may go anywhere. Only a steady one keeps within reach.
-        steady = errors[best].max() < 8 * sizes[best]
-        leash = LEASH * float(np.ptp(values)) if steady else np.inf
-        return cls(slope, WEIGHTS[best], limit, leash, len(values) / 2)
+        if errors[best].max() > 8 * sizes[best]:  # it lurches now and then, and may go anywhere
+            return cls(slope, WEIGHTS[best], limit)
+        bend = min(WEIGHTS[best], 0.05) ** 2 / 8 * (WEIGHTS[best] < 0.5)  # a quick line needs none
+        return cls(
+            slope, WEIGHTS[best], limit, bend, LEASH * float(np.ptp(values)), len(values) / 2
+        )
 
     def follow(self, values: Array, steps: Array) -> Array:
         """Return where the line expects each value, from the values before it."""
-        # The slope bends with a curve, unless the line is so quick that it needs none.
-        expected, bend = [], min(self.weight, 0.05) ** 2 / 8 * (self.weight < 0.5)
+        expected = []
         for value, step in zip(values.tolist(), steps.tolist(), strict=True):
             if step > LONG_GAP or not self.n_rows:
                 self.position, self.n_rows, self.first, step = value, 0, [], 0
@@ -145,7 +148,7 @@ class Trend(State):
             self.strayed += counted - self.strayed / self.memory
             self.position, self.slope = (
                 line + move,
-                self.slope + bend * pull * (self.n_rows > START),
+                self.slope + self.bend * pull * (self.n_rows > START),
             )
             if self.n_rows <= START and self.limit < np.inf:
                 # A stiff line would never leave a wild first reading, so it starts by their median.

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from torch import nn
 
+from tsadlib.alarms.checks import RESTLESS
 from tsadlib.alarms.joining import Alarms
 from tsadlib.alarms.levels import JOIN
 from tsadlib.catalogue import State
@@ -321,7 +322,8 @@ class Telemanom(Detector):
         floors = rules.history * rules.record * np.log2(self.n_features_in_) * self.record_
         windows = self.recent_ if rules.history else self.recent_[:, :, :0]
         each = zip(self._s_mins().tolist(), windows, floors.tolist(), strict=True)
-        alarm = partial(AmendedAlarm, rules, self.p, span=self.smoothing)
+        restless = (self.restless_ or 1) > RESTLESS
+        alarm = partial(AmendedAlarm, rules, self.p, span=self.smoothing, restless=restless)
         rule = ChannelAlarms([alarm(s_min, *window, least=floor) for s_min, window, floor in each])
         # A check's severity is the share by which its level is passed, so s_min raises the level.
         checks = self.checks_ and self.checks_.start(1.0, self._s_mins())

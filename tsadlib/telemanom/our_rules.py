@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tsadlib.alarms.levels import MARGIN
 from tsadlib.events import Event, runs
 from tsadlib.inputs import Array
 from tsadlib.smoothing import span_weight
@@ -22,6 +23,8 @@ class AmendedAlarm(ChannelAlarm):
     least: float = 0.0  # what ``record`` makes of the channel's errors in training
     held: float = np.inf  # the threshold at which the open event began, for ``hold``
     jump: float = field(init=False)  # the least rise of the smoothed error that is a spike
+    restless: bool = False  # in such a plant, a spike must also beat the window's earlier ones
+    record_jump: float = 0.0
     finished: Event | None = None  # the last event, while it may yet be forgotten
 
     def __post_init__(self) -> None:
@@ -49,7 +52,10 @@ class AmendedAlarm(ChannelAlarm):
                 levels = np.minimum(levels, self.held)
                 found += [(start, stop, self.open.severity or 0.0) for start, stop in lasting]
         if self.rules.spike:
-            limits = np.concatenate([errors[:1], errors[:-1]])[-size:] + self.jump
+            if self.restless and not self.open:
+                self.record_jump = MARGIN * float(np.diff(errors[:-size]).max(initial=0))
+            before = np.concatenate([errors[:1], errors[:-1]])[-size:]
+            limits = before + max(self.jump, self.record_jump)
             for new in np.flatnonzero(errors[-size:] > limits).tolist():
                 row, levels[new] = len(errors) - size + new, min(levels[new], limits[new])
                 found.append((row, row + 1, severity(errors[row], levels[new], errors)))

@@ -44,7 +44,8 @@ class Rules(State):
     spike : float
         Ours: a raw error this far above the smoothed one is flagged whatever the threshold, if
         it is also twice any such jump in the history; so is one half as far, if it is five times
-        any. Smoothing would hide a glitch, or a step that the forecast soon follows.
+        any. Smoothing would hide a glitch, or a step that the forecast soon follows. In a restless
+        plant it must also beat the window's earlier jumps.
     forget_events : bool
         Ours: once the errors are back to normal after an event that tripled them, its own are
         cut down in the window to the size of the rest, so that it does not hide the next one.
