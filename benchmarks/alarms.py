@@ -28,6 +28,7 @@ from tsadlib.events import event_rows
 
 DETECTORS = {"MAFLSTM": MAFLSTM, "Mahalanobis": baselines.Mahalanobis}
 ARRAYS = "NAB, plain arrays"
+LONE = ["spike", "step", "frozen", "collapse", "noise_burst"]  # also tried without partners
 Found = list[tuple[datasets.Dataset, list[Event]]]
 
 
@@ -81,15 +82,17 @@ def public(data: str, detector: str) -> list[Row]:
     return [{"part": p, "split": s} | summary(data, each) for (p, s), each in found.items()]
 
 
+def failures(detector: str, data: datasets.Dataset) -> list[str]:
+    train, test = inputs(data)
+    return metrics.fault_failures(data, DETECTORS[detector]().fit(train).detect(test))
+
+
 def faults(detector: str, seed: int) -> list[Row]:
     rows = []
     for number, case in enumerate(
         grid(fault=[None, *datasets.FAULTS], background=datasets.BACKGROUNDS)
     ):
-        data = datasets.make_fault(**case, random_state=1000 * seed + number)
-        train, test = inputs(data)
-        events = DETECTORS[detector]().fit(train).detect(test)
-        reasons = metrics.fault_failures(data, events)
+        reasons = failures(detector, datasets.make_fault(**case, random_state=1000 * seed + number))
         case["fault"] = case["fault"] or "no fault"
         rows.append(case | {"passed": not reasons, "reason": "; ".join(reasons[:1])})
     return rows
@@ -115,6 +118,7 @@ RULES: dict[str, tuple[str, Any]] = {
     "doubting frayed relations": ("alarms.checks.SensorChecks._doubt", lambda *_: 1.0),
     "allowing for a restless plant": ("preparation.cleaning.restlessness", lambda _: 1.0),
     "learning from bursts": ("alarms.levels.MARGIN", 0.0),
+    "following drift": ("alarms.levels.FOLLOW", 0.0),
     "release": ("alarms.checks.HOLD", 1.0),
     "accepting a lasting change": ("alarms.levels.PATIENCE", np.inf),
 }
@@ -123,6 +127,10 @@ RULES: dict[str, tuple[str, Any]] = {
 def ablations(off: str) -> Row:
     with patch(f"tsadlib.{RULES[off][0]}", RULES[off][1]) if off in RULES else nullcontext():
         passed = [row["passed"] for row in faults("Mahalanobis", 0)]
+        lone = [
+            datasets.make_fault(f, n_channels=1, random_state=s) for f in LONE for s in range(3)
+        ]
+        passed += [not failures("Mahalanobis", data) for data in lone]
         row: Row = {"faults_passed": sum(passed), "faults": len(passed)}
         for name in ("SMD", "SKAB", "NAB"):
             pairs = [(data, inputs(data)) for data in half(name, "tuning")]

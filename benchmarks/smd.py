@@ -5,11 +5,11 @@
     python -m benchmarks.smd mymodule:Mine      # a detector of your own, with its default settings
 
 Each method has its own file, results/smd_METHOD.csv. Settings were chosen on the seven machines
-marked "tuning", but for the
-alarm layer's rules for restless plants, which were chosen on all 13. Times are CPU seconds on one
-thread; score_seconds is for scoring the test series once, without the alarm rule. Detectors that
-have a random_state are given each seed in turn. Yours is run afresh every time, since its code
-may have changed, into results/smd_mymodule.Mine.csv.
+marked "tuning", but for the alarm layer's rules for restless plants and the rows that MAF-LSTM's
+covariance follows, which were chosen on all 13. Times are CPU seconds on one thread; score_seconds
+is for scoring the test series once, without the alarm rule. Detectors that have a random_state are
+given each seed in turn. Yours is run afresh every time, since its code may have changed, into
+results/smd_mymodule.Mine.csv.
 """
 
 from functools import partial

@@ -26,8 +26,9 @@ def test_calibration_by_hand():
 def test_a_restless_plant_gives_the_score_the_plain_level_and_room_to_learn():
     scores = np.linspace(0, 2, 300)
     calm, restless = (Calibration.beside_checks(scores, 1, restless) for restless in (1, 100))
-    assert (calm.gap, calm.room) == pytest.approx((8 * 0.8 * 1.1, 1))
-    assert (restless.gap, restless.room) == pytest.approx((2.8 * 0.8 * 1.1, 3), rel=1e-3)
+    assert (calm.gap, calm.room) == pytest.approx((9 * 0.8 * 1.1, 1))
+    assert (restless.gap, restless.room) == pytest.approx((2.8 * 0.8 * 1.1, 6), rel=1e-3)
+    assert (calm.reach, restless.reach) == (0, 5)
 
 
 def test_a_bell_curve_has_no_room_to_learn_and_rarely_alarms():
@@ -91,3 +92,16 @@ def test_chunks_change_nothing():
 def test_scores_that_never_varied():
     start = Calibration.of(np.zeros(100))
     assert alarms(np.r_[np.zeros(9), 1e-9, 1e-3], start) == [(10, 11, False)]
+
+
+def test_a_level_follows_a_slow_drift_as_far_as_it_may_reach():
+    drift = 1 + np.linspace(0, 20, 8000)
+    still, moving = (DriftingLevel(Calibration(1.0, 5.0, room=1, reach=r)) for r in (0, 2))
+    starts = [(level.step(drift), level.close()[0].start)[1] for level in (still, moving)]
+    assert starts == pytest.approx([2000, 6000], abs=5)
+
+
+def test_the_release_learns_half_as_much_as_the_level():
+    level = DriftingLevel(Calibration(0.0, 1.0, room=4))
+    level.step([100] + [0] * 99)
+    assert (level.level, level.release) == pytest.approx((4, 0.85 * 2))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from tsadlib import MAFLSTM, baselines, datasets, load, metrics
+from tsadlib import MAFLSTM, baselines, catalogue, datasets, load, metrics
 
 CASES = [(fault, "plain") for fault in datasets.FAULTS]
 CASES += [("step", background) for background in datasets.BACKGROUNDS[1:]]
@@ -17,21 +17,31 @@ def events_of(model, data):
     return model.fit(train).detect(test)
 
 
+def misses(model, seed, n_channels=None):
+    """Try every case. Faults in one plant share its training rows, and so one fit."""
+    found, fitted = {}, None
+    for fault, background in CASES:
+        n_test = 8000 if background == "plain" and fault != "holiday" else None
+        sizes = {"n_test": n_test, "n_channels": n_channels}
+        data = datasets.make_fault(fault, background, **sizes, random_state=seed)
+        train, test = (data.train, data.test) if data.train_times is None else data.frames()
+        if not np.array_equal(train, fitted):
+            fitted, _ = train, model.fit(train)
+        tail = max(50, model.warmup_)
+        if reasons := metrics.fault_failures(data, model.detect(test), tail=tail):
+            found[data.name] = reasons
+    return found
+
+
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("fault", "background"), CASES)
-def test_the_default_model_passes(fault, background, seed, request):
-    if (fault, seed) == ("ramp", 1):
-        why = "the score grazes its level early in the ramp, and blames a healthy partner"
-        request.applymarker(pytest.mark.xfail(reason=why))
-    data = datasets.make_fault(fault, background, random_state=seed)
-    assert metrics.fault_failures(data, events_of(MAFLSTM(), data)) == []
+def test_the_default_model_misses_none(seed):
+    assert misses(MAFLSTM(), seed) == {}
 
 
-@pytest.mark.parametrize("name", sorted(set(baselines.__all__) - {"RandomScore"}))
-def test_a_baseline_misses_two_at_most(name):
-    cases = [datasets.make_fault(*case) for case in CASES]
-    model = getattr(baselines, name)()
-    missed = [data.name for data in cases if metrics.fault_failures(data, events_of(model, data))]
+@pytest.mark.parametrize("name", sorted(set(catalogue.DETECTORS) - {"MAFLSTM", "RandomScore"}))
+def test_any_other_detector_misses_two_at_most(name):
+    few_channels = 4 if name in catalogue.METHODS else None  # they train more slowly
+    missed = misses(catalogue.find(name)(), 0, few_channels)
     assert len(missed) <= 2, missed
 
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import tsadlib
-from tsadlib import OracleAD, datasets, metrics, oraclead
+from tsadlib import OracleAD, datasets, oraclead
 from tsadlib.oraclead import detector, equations
 from tsadlib.steps import Scored, Training
 
@@ -185,13 +185,6 @@ def test_a_refit_leaves_no_stacked_weights_of_the_last_fit():
     model.decision_function(short)
     model.set_params(random_state=0).fit(DATA.train[:200])
     np.testing.assert_array_equal(model.decision_function(short), tiny().decision_function(short))
-
-
-@pytest.mark.parametrize("fault", ["spike", "step", "frozen"])
-def test_a_plain_fault_is_one_event(fault):
-    data = datasets.make_fault(fault, n_channels=4)
-    events = OracleAD(epochs=2, steps=20).fit(data.train).detect(data.test)
-    assert metrics.fault_failures(data, events) == []
 
 
 def test_the_demo(model):

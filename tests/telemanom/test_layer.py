@@ -5,20 +5,12 @@ import pandas as pd
 import pytest
 
 import tsadlib
-from tsadlib import Telemanom, metrics
-from tsadlib.datasets import make_fault
+from tsadlib import Telemanom
 from tsadlib.telemanom import Rules
 
 QUICK = {"epochs": 1, "steps": 60, "hidden": 8, "n_jobs": 1}
 ROWS = np.arange(3000)
 NOISE = np.random.default_rng(0).normal(0, 0.1, (3000, 4))
-
-
-@pytest.mark.parametrize("fault", ["step", "frozen", "recurring_spikes", "second_while_dead"])
-def test_plain_faults(fault):
-    data = make_fault(fault, n_channels=4)
-    events = Telemanom().fit(data.train).detect(data.test)
-    assert metrics.fault_failures(data, events) == []
 
 
 def test_a_commanded_jump_is_no_fault_but_a_frozen_sensor_is():

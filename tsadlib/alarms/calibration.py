@@ -10,8 +10,8 @@ from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 
 HELD_OUT_SHARE = 0.2
-# Times the way from the median to the 90th percentile: 3.6 and 10 deviations of a bell curve.
-PLAIN_SPREAD, STRICT_SPREAD = 2.8, 8.0
+# Times the way from the median to the 90th percentile: 3.6 and 11.5 deviations of a bell curve.
+PLAIN_SPREAD, STRICT_SPREAD = 2.8, 9.0
 MOST_ROOM, RESTLESS_ROOM = 3.0, 6.0  # of a score
 
 

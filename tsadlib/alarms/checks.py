@@ -31,8 +31,8 @@ CHECKS = (
     ("shift", OFFSET, 1.4, 4.5, True),
     ("variance", SURPRISE, 1.3, 0.0, True),
     ("relation", OFFSET, 1.6, 5.2, True),
-    ("spike", OFFSET, 4.7, 0.0, False),
-    ("spike", SURPRISE, 4.8, 0.0, False),
+    ("spike", OFFSET, 4.5, 0.0, False),
+    ("spike", SURPRISE, 4.6, 0.0, False),
 )
 KINDS = [kind for kind, *_ in CHECKS]
 LINGERS = np.array([kind in ("shift", "variance", "relation") for kind in KINDS])
@@ -185,7 +185,7 @@ class SensorChecks(State):
         partners = self._partners(i)
         if set(partners) & set(self.level.changed):
             return np.where(BY_OFFSET, np.inf, 1)
-        return np.where(BY_OFFSET & bool(partners), np.maximum(frayed[rows, i, None] / 0.85, 1), 1)
+        return np.where(BY_OFFSET & bool(partners), np.maximum(frayed[rows, i, None] / 0.9, 1), 1)
 
     def _partners(self, i: int) -> list[int]:
         return [j for j in np.flatnonzero(self.residuals.offsets.weights[:, i]).tolist() if j != i]
