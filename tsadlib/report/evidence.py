@@ -106,7 +106,8 @@ class Exhibits:
         if "expected" in lines:
             lines["reach"] = np.empty(len(values))
             for rows, model in self.found.parts:
-                lines["reach"][rows] = np.take(model.expected_band_, self.trained_places[channel])
+                assert model.expected_band_ is not None
+                lines["reach"][rows] = model.expected_band_[self.trained_places[channel]]
             return lines
         low, high = pd.Series(lines["reading"][self.alarms == 0]).quantile([0.01, 0.99])
         usual = {"expected": (low + high) / 2, "reach": (high - low) / 2}
