@@ -8,7 +8,7 @@ _LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(([\w./-]+)\.(?:md|ipynb)(#
 
 
 def site_anchors(text: str) -> str:
-    """Rewrite the anchors in Markdown.
+    """Rewrite the anchors in Markdown as MyST expects them.
 
     >>> site_anchors("[a](#What's-new?) and [b](13.ipynb#cell-id=drops)")
     '[a](#whats-new) and [b](13.ipynb#drops)'
@@ -27,6 +27,7 @@ def to_site(text: str, site: str) -> str:
 
     def absolute(link: re.Match[str]) -> str:
         page = posixpath.normpath(f"notebooks/{link[2]}")
+        # A page's ids have a hyphen for any punctuation, which MyST's links drop.
         anchor = "-".join(re.findall("[a-z0-9]+", (link[3] or "").replace("cell-id=", "").lower()))
         return f"[{link[1]}]({site}{page}.html{anchor and '#'}{anchor})" if site else link[1]
 
