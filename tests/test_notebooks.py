@@ -1,5 +1,6 @@
 """Each notebook is its source, executed; nbval alone would pass one that had never run."""
 
+import re
 from fnmatch import fnmatch
 
 import nbformat
@@ -9,6 +10,7 @@ from sphinx_external_toc.parsing import parse_toc_yaml
 from tools import notebooks
 
 SOURCES = notebooks.sources()
+PLAIN_PAGES = sorted(notebooks.ROOT.glob("book/**/[a-z]*.md"))
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
@@ -35,3 +37,12 @@ def test_no_cell_is_hidden_from_nbval():
         text = source.read_text(encoding="utf-8").lower()
         assert "nbval-" not in text, source.name
         assert "nbval_" not in text, source.name
+
+
+@pytest.mark.parametrize("page", PLAIN_PAGES, ids=lambda page: page.stem)
+def test_a_plain_page_links_to_sections_as_jupyterlab_names_them(page):
+    links = re.findall(r"\]\((?!http)([\w./-]*)#([^)]+)\)", page.read_text(encoding="utf-8"))
+    for path, anchor in links:
+        target = page.parent / re.sub(r"notebooks/(\w+)\.ipynb", r"book/\1.md", path or page.name)
+        known = notebooks.anchors(target)
+        assert anchor in known.values(), f"write {path}#{known.get(anchor, 'The-heading')}"
