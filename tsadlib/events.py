@@ -25,8 +25,9 @@ class Event(State):
     start_time, end_time
         A DataFrame's index at the event's first and last row; None for an array.
     details : dict
-        From a detector: ``"summary"``, one plain sentence, with numbers from the event's first
-        1,000 rows; ``"kind"``, what chiefly raised it, and ``"raised_by"``, all that did;
+        From a detector: ``"summary"``, one plain sentence, on the first cause alone and with
+        numbers from the event's first 1,000 rows, so the length that it gives can be less than the
+        event's; ``"kind"``, what chiefly raised it, and ``"raised_by"``, all that did;
         ``"shares"``, each cause's share of the blame, and ``"checked"``, how many of the first
         causes a sensor check blamed; the ``"partner"`` in a broken relation;
         ``"new_level_accepted"`` if it ended without a repair; and what one method adds.

@@ -8,7 +8,9 @@ import pytest
 
 import tsadlib
 from tsadlib import MAFLSTM, baselines, datasets
+from tsadlib.alarms.joining import tell
 from tsadlib.alarms.journal import OPENING
+from tsadlib.steps import Alarm
 
 WORDS = {
     "spike": "spiked",
@@ -144,3 +146,11 @@ def test_the_transformers_faults_are_told_for_what_they_are():
         "temperature swung off its course",
         "power stopped moving with current",
     ]
+
+
+def test_a_brief_check_does_not_take_the_blame_for_a_long_event():
+    long = Alarm(0, start=100, stop=600, severity=1, shares={0: 0.7, 1: 0.3, 2: 0.0})
+    brief, most = (Alarm(2, 100, stop, severity=9, kind="shift") for stop in (130, 500))
+    assert tell([long, brief]).causes == [0, 1, 2]
+    assert tell([long, brief]).details["shares"] == [0.7, 0.3, 0]
+    assert tell([long, most]).causes == [2, 0, 1]

@@ -12,6 +12,8 @@ from tsadlib.events import Event
 from tsadlib.inputs import Array
 from tsadlib.steps import Alarm, AlarmRule, Scored
 
+ECHO = 200  # rows by which a method's windows can make its score outlast a fault
+
 
 def belongs(alarm: Alarm, group: list[Alarm], partners: Array) -> bool:
     """Say whether an alarm in a new channel, during an event, is more of the same fault.
@@ -48,23 +50,27 @@ def tell(group: list[Alarm]) -> Event:
     """Make one event of its alarms. A frozen channel is blamed first, then one that jumped."""
     start, last = group[0].start, max(group, key=lambda alarm: alarm.end)
 
+    # A check knows its channel, so it outranks the score, unless it saw little of a long event.
+    checked = [alarm for alarm in group if alarm.by_check]
+    seen, scored = sum(alarm.end - alarm.start for alarm in checked), len(group) > len(checked)
+    by_checks = not scored or (seen > 0 and 2 * seen + ECHO > last.end - start)
+
     def size(alarm: Alarm) -> float:
         return (alarm.end - alarm.start) * (1 + alarm.severity)
 
     def weight(alarm: Alarm) -> tuple[bool, bool, bool, float]:
         began_it = alarm.sudden and alarm.start <= start + 2
-        return alarm.by_check, alarm.kind == "frozen", began_it, size(alarm)
+        return alarm.by_check == by_checks, alarm.kind == "frozen", began_it, size(alarm)
 
     ranked = sorted(group, key=weight, reverse=True)
     blame: dict[int, float] = {}
     for alarm in ranked:
-        # A check knows its channel, so beside one the score only ranks the others.
         counted = size(alarm) * (alarm.by_check == ranked[0].by_check)
         for channel, share in (alarm.shares or {alarm.channel: 1.0}).items():
             blame[channel] = blame.get(channel, 0.0) + counted * share
     details: dict[str, Any] = {"kind": ranked[0].kind}
     details["raised_by"] = sorted({alarm.kind for alarm in group})
-    details["checked"] = len({alarm.channel for alarm in group if alarm.by_check})
+    details["checked"] = len({alarm.channel for alarm in checked}) * by_checks
     total = sum(blame.values()) or 1.0
     details["shares"] = [int(100 * part / total + 1e-6) / 100 for part in blame.values()]
     if any(alarm.accepted for alarm in group if alarm.by_check or alarm is last):
