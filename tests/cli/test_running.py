@@ -29,7 +29,7 @@ GO_ON = "detect new.csv --load a.tsad --state a.state"
 
 class Trickle(io.BytesIO):
     def read1(self, _):
-        return self.read(1001)
+        return self.read(3001)
 
 
 @pytest.fixture

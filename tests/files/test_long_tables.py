@@ -66,6 +66,12 @@ def test_machines_with_several_readings_and_numbered_tags(read):
     assert read(numbered, tags="bay").sensors["8"].tolist() == WIDE["temp"].tolist()
 
 
+def test_an_export_of_one_reading_is_read_like_a_long_one(read):
+    whole = read(influx("flow") + influx("temp"))
+    data = read("\n".join(influx("temp").splitlines()[:4]), like=whole)
+    assert (data.filled.tolist(), data.sensors["temp"].iloc[0]) == ([[1, 0]], WIDE["temp"].iloc[0])
+
+
 def own_clocks(seed=0):
     rng, parts = np.random.default_rng(seed), []
     for name in ("sensor.a", "sensor.b"):

@@ -45,6 +45,18 @@ def test_a_silent_sensor_hides_no_other_fault(model, start):
     assert events == [("missing", 500, "flow"), ("shift", start, "temp")]
 
 
+@pytest.mark.parametrize("column", range(2))
+def test_a_silent_sensor_puts_no_blame_on_its_partner(column):
+    def twins(seed):
+        rng = np.random.default_rng(seed)
+        load = np.sin(np.arange(1000) / 7 + rng.normal(0, 0.1, 1000).cumsum())
+        return pd.DataFrame(load[:, None] + rng.normal(0, 0.05, (1000, 2)), columns=["in", "out"])
+
+    model, rows = baselines.Mahalanobis().fit(twins(0)), twins(1)
+    rows.iloc[np.r_[200:204, 400:700], column] = np.nan
+    assert told(Findings(model, rows).events) == [("missing", 400, rows.columns[column])]
+
+
 def test_odd_empty_cells_and_a_slow_sensor_are_not_events():
     rows = plant().mask(np.random.default_rng(0).random((1600, 3)) < 0.03)
     rows.iloc[np.arange(1600) % 10 > 0, 2] = np.nan
@@ -146,7 +158,15 @@ def test_a_reading_is_judged_by_its_operating_mode():
     rows.loc[start : start + 19, "power"] += 10  # as much as is usual, but not when idle
     model = train(baselines.Mahalanobis(), read(normal))
     assert [(e.start, e.causes[0]) for e in Findings(model, rows).events] == [(start, "power")]
-    assert Findings(model, with_modes(2)).events == []
+    idle = with_modes(2).query("mode == 'idle' or index < 500").reset_index(drop=True)
+    assert Findings(model, idle).events == []
+
+
+def test_telemanom_takes_modes_as_commands():
+    data = read(with_modes(0)[:600])
+    model = train(tsadlib.Telemanom(epochs=1, steps=2, window=30), data)
+    assert (model.columns_, model.command_names_) == (["power", "heat"], data.modes)
+    assert Findings(model, data).events == Findings(model, with_modes(0)[:600]).events
 
 
 def test_compare_chooses_on_the_earlier_incidents_alone():

@@ -48,7 +48,7 @@ def go_on(
             f"{type(model).__name__} took {count(n_rows - before, 'new row')}, {n_rows:,} in all: "
             f"{count(len(closed), 'event')} closed, and {len(still)} open."
         )
-        if n_rows <= model.warmup_:
+        if 0 < n_rows <= model.warmup_:
             summary += f" The first {model.warmup_:,} rows are the model's warm-up."
         statuses = ["closed"] * len(closed) + ["open"] * len(still)
         output.show(closed + still, [summary], form, monitor.timed, statuses)

@@ -53,6 +53,7 @@ class Habits(State):
     decimal: str | None = None
     missing: list[str] = field(default_factory=list)
     units: dict[Any, str] = field(default_factory=dict)
+    modes: list[str] = field(default_factory=list)
     tags: list[Any] = field(default_factory=list)  # the columns that name a long table's sensors
     every: float | None = None  # the seconds to which readings are brought
     holds: list[Any] = field(default_factory=list)  # tags that report only when they change

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsadlib.events import runs
+from tsadlib.files.habits import ENOUGH
 from tsadlib.files.notes import Notes, count, lines, listed
 from tsadlib.files.numbers import ABSENT, SWITCHES
 from tsadlib.files.times import DATE_OR_CLOCK, is_time_name
@@ -23,10 +24,13 @@ UNIT = re.compile(r"[(\[].*[)\]]|.*[°℃%/].*|[kmMµ]?(s|m|g|A|V|W|Wh|Pa|Hz|N|b
 SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|average|mean|min|max|合計|平均|最大|最小", re.I)
 
 
-def find_table(grid: pd.DataFrame, header: int | None, notes: Notes) -> pd.DataFrame:
+def find_table(
+    grid: pd.DataFrame, header: int | None, known: set[Any], notes: Notes
+) -> pd.DataFrame:
     """Return the data rows under their names; without a header, columns are numbered from 0.
 
-    ``header`` is the line of the names, or 0 if there are none.
+    ``header`` is the line of the names, or 0 if there are none. A file that is too short to show
+    where its rows begin has them on the line that holds all the ``known`` ones.
     """
     grid = pd.DataFrame({number: cells.str.strip() for number, cells in grid.items()}, grid.index)
     filled = grid.ne("").fillna(False).any(axis=1).astype(bool)
@@ -35,6 +39,9 @@ def find_table(grid: pd.DataFrame, header: int | None, notes: Notes) -> pd.DataF
     blank, grid = grid.index[~filled], grid[filled]
     if header and header not in grid.index:
         raise ValueError(f"--header {header} names a line that is empty or past the end.")
+    if header is None and known and len(grid) < ENOUGH:
+        lines_of = zip(grid.index.tolist(), grid.fillna("").to_numpy(), strict=True)
+        header = next((line for line, cells in lines_of if known <= set(cells)), None)
     top = grid.loc[(header or 0) + 1 :].head(SAMPLE).fillna("")
     usual = top.iloc[len(top) // 2 :]
     used = [n for n, cells in usual.items() if cells.ne("").mean() >= 0.5]

@@ -26,10 +26,11 @@ def listed(items: Iterable[Any], limit: int = 6) -> str:
     """
     items = list(items)
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return (
-        ", ".join(repr(item[:60] if isinstance(item, str) else item) for item in items[:limit])
-        + rest
-    )
+    return ", ".join(repr(_shortened(item)) for item in items[:limit]) + rest
+
+
+def _shortened(item: Any) -> Any:
+    return f"{item[:250]}…" if isinstance(item, str) and len(item) > 250 else item
 
 
 def lines(numbers: Iterable[Any]) -> str:

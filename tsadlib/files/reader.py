@@ -26,6 +26,7 @@ from tsadlib.inputs import usual_step
 from tsadlib.settings import check_choice, check_number
 
 Names = str | int | Sequence[str | int]
+TYPED = (".parquet", ".pq", ".npy")  # these hold a table, and nothing around it
 UNREAD = (".xls", ".xlsb", ".ods", ".json", ".npz", ".pkl", ".h5", ".mat", ".gz", ".zip", ".tsad")
 
 
@@ -111,7 +112,9 @@ def read(
         if isinstance(path, pd.DataFrame):
             table = sources.read_frame(path)
         else:
-            table, separator = _load(Path(path), separator, decimal, encoding, header, sheet, notes)
+            grid, separator = _load(Path(path), separator, decimal, encoding, sheet, notes)
+            known, typed = {*habits.time, *habits.tags} - {""}, Path(path).suffix.lower() in TYPED
+            table = grid if typed else layout.find_table(grid, header, known, notes)
         if table.empty:
             raise ValueError("It has no rows of numbers.")
         table = _without_marks(roles.name_columns(table, notes), habits.missing)
@@ -154,7 +157,6 @@ def _load(
     separator: str | None,
     decimal: str | None,
     encoding: str | None,
-    header: int | None,
     sheet: str | None,
     notes: Notes,
 ) -> tuple[pd.DataFrame, str | None]:
@@ -169,12 +171,11 @@ def _load(
         if suffix == ".npy":
             return sources.read_array(path), None
         if suffix in (".xlsx", ".xlsm"):
-            return layout.find_table(sources.read_workbook(path, sheet, notes), header, notes), None
+            return sources.read_workbook(path, sheet, notes), None
     except (zipfile.BadZipFile, ParseError, KeyError, pa.ArrowException) as error:
         raise ValueError(f"It is damaged, or is not a {suffix} file ({error}).") from None
     text = sources.decode(path.read_bytes(), encoding, notes)
-    grid, separator = sources.read_text(text, separator, decimal)
-    return layout.find_table(grid, header, notes), separator
+    return sources.read_text(text, separator, decimal)
 
 
 def _as_list(names: Any) -> list[Any]:
@@ -203,7 +204,7 @@ def _record(name: str, columns: Columns, required: list[str]) -> Recording:
         lost = columns.table.select_dtypes(float).eq(np.inf)
     columns.require(required)
     commands, sensors, labels = columns.commands(), columns.sensors(), columns.labels()
-    readings = pd.concat([sensors, commands], axis=1)
+    readings, habits.modes = pd.concat([sensors, commands], axis=1), columns.modes
     if lost is not None:
         readings = readings.mask(lost.reindex(columns=readings.columns, fill_value=False), np.inf)
     rows, interval = np.arange(len(readings)), None
@@ -223,13 +224,13 @@ def _record(name: str, columns: Columns, required: list[str]) -> Recording:
         sensors.shape[1],
         habits,
         timed=times is not None,
+        goes_on=columns.resumes,
         name=name,
         labels=None if labels is None else labels.to_numpy()[rows],
         rows=rows if lost is None else np.arange(len(rows)),
         interval=interval,
         notes=notes,
         absent=sum(columns.absent.values(), []),
-        modes=columns.modes,
     )
 
 

@@ -72,7 +72,6 @@ class Recording:
     dates: str | None = None
     notes: list[str] = field(default_factory=list)
     absent: list[object] = field(default_factory=list)
-    modes: list[str] = field(default_factory=list)
     raw: pd.DataFrame = field(default_factory=pd.DataFrame)
     habits: Habits = field(default_factory=Habits)
 
@@ -111,6 +110,10 @@ class Recording:
             habits=habits,
             **more,
         )
+
+    @property
+    def modes(self) -> list[str]:
+        return self.habits.modes
 
     def __len__(self) -> int:
         return len(self.sensors)

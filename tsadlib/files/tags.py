@@ -87,6 +87,8 @@ def pivot(columns: Columns, times: pd.Series, tags: list[Any]) -> pd.DataFrame:
     habits, notes = columns.habits, columns.notes
     times = timed_rows(times, notes).sort_values(kind="stable")
     series = _series(columns, columns.table.loc[times.index], tags)
+    if not series:
+        raise ValueError("It has no column of readings.")
     clocks = {n: pd.Index(times[cells.index].unique()) for n, cells in series.items() if tags}
     waits = {name: steps_of(clock) for name, clock in clocks.items()}
     if times.dtype.kind != "M" and habits.every:
@@ -176,7 +178,7 @@ def _even(waits: Array) -> bool:
 
 
 def _on_change(waits: Array) -> bool:
-    return len(waits) < ENOUGH or np.quantile(waits, 0.95) > PATIENCE * np.median(waits)
+    return len(waits) < ENOUGH or bool(np.quantile(waits, 0.95) > PATIENCE * np.median(waits))
 
 
 def from_full_row(table: pd.DataFrame) -> pd.DataFrame | None:

@@ -18,6 +18,7 @@ from tsadlib.files.decisions import decisions
 from tsadlib.files.habits import Habits
 from tsadlib.files.notes import channel_name, count, row_range
 from tsadlib.findings.absences import KINDS, OWN_SHARE, Absences, in_order
+from tsadlib.findings.stand_ins import StandIns
 from tsadlib.findings.training import Part, cross_fitted, trained_on
 from tsadlib.inputs import Array, Table, as_table, match_columns
 from tsadlib.steps import chunks
@@ -122,6 +123,8 @@ class Findings:
         else:
             self.parts = [Part(slice(0, len(self.data)), model)]
         self.parts = [Part(rows, self._readied(rows, own)) for rows, own in self.parts]
+        if self.data.filled.any():
+            self.data = StandIns.start(self.parts[0].model)(model, self.data)
         self._judge()
 
     def _readied(self, rows: slice, model: Detector) -> Detector:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsadlib.alarms.checks import LONG
 from tsadlib.alarms.levels import JOIN
 from tsadlib.alarms.summary import length
 from tsadlib.catalogue import State
@@ -82,19 +83,15 @@ class Absences(State):
         kept = []
         for event in events:
             details = dict(event.details)
-            shares = dict(zip(event.causes, details["shares"], strict=True))
             if self._is_echo(event, event.causes[0]):
-                shares = {n: share for n, share in shares.items() if not self._is_echo(event, n)}
-                causes = sorted(shares, key=lambda name: -shares[name])
-                if not causes or shares[causes[0]] < OWN_SHARE or details["kind"] == "score":
+                checked = event.causes[: details["checked"]]
+                if not (own := [name for name in checked if not self._is_echo(event, name)]):
                     continue
                 # A fault elsewhere was joined to the echo, which the rest of the details describe.
-                meanwhile = f"was out of line while {channel_name(event.causes[0])} was missing."
-                details |= {"kind": "shift", "summary": f"{channel_name(causes[0])} {meanwhile}"}
-                details["shares"], event = (
-                    [shares[n] for n in causes],
-                    replace(event, causes=causes),
-                )
+                event = replace(event, causes=own)
+                summary = f"{channel_name(event.causes[0])} was out of line in some of these rows."
+                details |= {"kind": "shift", "summary": summary, "checked": len(own)}
+                details["shares"] = [100 // len(own) / 100] * len(own)
             if any(0 <= event.start - row <= self.reach for row in self.gaps):
                 details["after_gap"] = True
             holes = self.holes[event.causes[0]].clip(event.start - 1, event.stop)
@@ -119,8 +116,11 @@ class Absences(State):
 
     def _is_echo(self, event: Event, name: Any) -> bool:
         """Say whether an event starts in a long hole of this sensor, and ends soon after it."""
+        if name in self.habits.modes and event.details["kind"] in ("frozen", "collapse"):
+            return True  # an operating mode may last as long as it likes
         starts, stops = self.holes[name].T
-        inside = (starts <= event.start) & (event.start <= stops + 1)
+        lag = LONG if event.details["kind"] == "collapse" else 1  # that check averages its rows
+        inside = (starts <= event.start) & (event.start <= stops + lag)
         over = event.stop <= stops + self.reach + JOIN
         return bool(np.any(inside & over & (stops - starts >= self._patience(name))))
 

@@ -102,11 +102,8 @@ def compare(
     if not results:
         raise ValueError(f"No model could run. {' '.join(notes)}")
 
-    table = pd.DataFrame(results.values(), pd.MultiIndex.from_tuples(results))
-    table.columns, table.index.names = (
-        pd.MultiIndex.from_tuples(table.columns.tolist()),
-        ["model", "sensitivity"],
-    )
+    table = pd.DataFrame(results).T.rename_axis(["model", "sensitivity"])
+    table = table.astype({(part, "found"): int for part in parts})
     when = data.sensors.index[min(trained_rows + cut, len(data) - 1)]
     notes.append(
         f"Chose on the {count(half, 'incident')} before {'row ' * (not data.timed)}{when}, and "

@@ -21,6 +21,7 @@ from tsadlib.files import Recording, read, tags
 from tsadlib.files.habits import Habits, clock_changes
 from tsadlib.files.notes import count
 from tsadlib.findings.absences import Absences, in_order
+from tsadlib.findings.stand_ins import StandIns
 from tsadlib.saving.atomic import check_output
 from tsadlib.saving.plain import Arrays, encode
 from tsadlib.stream import Stream
@@ -59,13 +60,14 @@ class Monitor(State):
 
     stream: Stream
     absences: Absences
+    stand_ins: StandIns
     notes: list[str]
     timed: bool
     seen: list[Any]  # digests of the rows that their times cannot tell from new ones
     held: tuple[Any, ...]  # the values, times and names of rows to which readings may still come
 
     def __init__(self, model: Detector) -> None:
-        self.stream = model.stream()
+        self.stream, self.stand_ins = model.stream(), StandIns.start(model)
         self.absences = Absences(max(model.warmup_, 1), Habits.of(model))
         self.notes, self.timed, self.seen = [], False, []
         self.held = ()
@@ -182,7 +184,8 @@ class Monitor(State):
         if not stream.n_rows:
             habits.last |= raw.replace(np.inf, np.nan).bfill().iloc[0].dropna().to_dict()
         data = Recording.of(raw, self.model.n_features_in_, habits, timed, goes_on=True)
-        stream.update(data.sensors, commands=data.commands)
+        self.model.check_rows(data.sensors, data.commands)  # before anything has changed
+        stream.update(self.stand_ins(self.model, data).sensors, commands=data.commands)
         absences.habits, self.timed = habits, timed
         closed = absences.update(data) + absences.sift(stream.events)
         stream.events.clear()

@@ -156,8 +156,10 @@ def suspects(data: Recording) -> NDArray[np.bool_]:
     frozen = (held > 2 * PATIENCE) & (np.mean(held > 0, axis=0) < MOST_LEFT_OUT)
     lasting = np.abs(median_filter(z, (2 * PATIENCE + 1, 1))) > FAR / 2
     suspect = np.zeros(len(data), bool)
-    for odd in np.c_[(np.abs(z) > FAR) | lasting, frozen].T:
-        odd = binary_dilation(odd, iterations=MARGIN)
-        if len(events.runs(odd)) <= MOST_SPELLS:  # more are the sensor's usual life
-            suspect |= odd
+    for odd in sorted(np.c_[(np.abs(z) > FAR) | lasting, frozen].T, key=np.sum):
+        wider = binary_dilation(odd, iterations=MARGIN)
+        # What comes often, or comes back and fills much of the time, is the sensor's usual life.
+        most = MOST_SPELLS if odd.mean() < MOST_LEFT_OUT / 2 else 3
+        if len(events.runs(wider)) <= most and np.mean(suspect | wider) < 1 - MOST_LEFT_OUT:
+            suspect |= wider * (odd.mean() < MOST_LEFT_OUT)
     return suspect

@@ -1,0 +1,57 @@
+"""What a model is shown in place of a silent sensor, so that its partners are not blamed."""
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tsadlib.catalogue import State
+from tsadlib.detector import Detector
+from tsadlib.files.habits import PATIENCE
+from tsadlib.files.recording import Recording
+from tsadlib.inputs import Array
+from tsadlib.preparation.treatments import Preparation
+
+
+@dataclass(eq=False)
+class StandIns(State):
+    """Lets a reading that is overdue move on with its season and its partners.
+
+    Held still, it would break every relation that it is in. No later row is used.
+    """
+
+    preparation: Preparation
+    waited: Array  # the rows for which each sensor has been silent
+    last: Array  # (2, D): each one's departure, and what its partners left of it, until then
+
+    @classmethod
+    def start(cls, model: Detector) -> Self:
+        """Begin a series."""
+        n_sensors = model.n_features_in_
+        return cls(deepcopy(model.preparation_), np.zeros(n_sensors), np.zeros((2, n_sensors)))
+
+    def __call__(self, model: Detector, data: Recording) -> Recording:
+        """Return the next rows with their stand-ins. A counter or a trend just stands still."""
+        if model.checks_ is None:
+            return data
+        order, guesses = model.callers_order(data.sensors), model.checks_.residuals
+        own, weights = np.argsort(order), guesses.offsets.weights
+        values, rows = data.sensors.to_numpy(float)[:, own], np.arange(len(data))[:, None]
+        waited = rows - np.maximum.accumulate(np.where(data.filled[:, own], -1 - self.waited, rows))
+        patience = [data.habits.patience.get(name, PATIENCE) for name in data.sensors.columns[own]]
+        overdue = waited >= np.divide(patience, 3)
+        overdue[:, [*self.preparation.counters, *self.preparation.trends]] = False
+
+        def held(now: Array, before: Array) -> Any:
+            table = pd.DataFrame(np.vstack([before, np.where(overdue, np.nan, now)]))
+            return table.ffill().to_numpy()[1:]
+
+        shown = guesses.scaler(self.preparation.departures(values, data.sensors.index))
+        moved = held(shown, self.last[0])
+        left = held(moved @ weights, self.last[1])
+        self.waited, self.last = waited[-1], np.array([moved[-1], left[-1]])
+        moved = moved + overdue * (left - moved @ weights)
+        values = (values + (moved - shown) * guesses.scaler.scale)[:, order]
+        return replace(data, sensors=pd.DataFrame(values, data.sensors.index, data.sensors.columns))
