@@ -1,6 +1,7 @@
 """The decks in slides/, and the tools that fill them in and look them over."""
 
 import pytest
+import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from tools import preview, slides
@@ -16,6 +17,13 @@ def test_a_deck_finds_its_outputs_works_offline_and_every_slide_is_sound(deck, t
     shown = list(preview.visit(browser, slides.build(deck, tmp_path)))
     assert [fault for _, faults in shown for fault in faults] == []
     assert len(shown) == deck.read_text("utf-8").count("\n## ") + 1
+    assert 25 <= len(shown) <= 35
+
+
+def test_every_part_but_the_appendix_has_a_deck():
+    parts = yaml.safe_load((slides.ROOT / "_toc.yml").read_text("utf-8"))["parts"][:-1]
+    names = [part["caption"].lower().replace("-", "") for part in parts]
+    assert [deck.stem for deck in slides.decks()] == [f"{n}_{s}" for n, s in enumerate(names, 1)]
 
 
 @pytest.fixture
