@@ -89,9 +89,8 @@ def test_no_check_needs_a_name_from_the_solutions(source):
     assert set().union(*map(global_names, tables)) <= known
 
 
-@pytest.mark.parametrize("path", sorted(harness.HERE.glob("[0-9]*.py")), ids=lambda p: p.stem)
-def test_every_check_is_tried_on_two_right_answers_and_three_mistakes(path):
-    source = harness.BOOK / f"{path.stem}.md"
+@every_chapter
+def test_every_check_is_tried_on_two_right_answers_and_three_mistakes(source):
     cases = harness.read_cases(source.stem)
     assert len({case.code for case in cases}) == len(cases), "an answer is there twice"
     assert all(case.hint != "" for case in cases), "a mistake has no hint"
