@@ -372,9 +372,9 @@ class Detector(State, BaseEstimator, ABC):
         self.check_fitted()
         table, flags = self.check_rows(X, commands)
         if (n_rows := len(table.values)) <= self.warmup_:
+            why = f"{self.warmup_ + 1} are needed: the first {self.warmup_} are too early to judge"
             raise ValueError(
-                f"X has {n_rows} rows, but {self.warmup_ + 1} are needed: "
-                f"the first {self.warmup_} are too early to judge."
+                f"X has {n_rows} rows, but {why if self.warmup_ else 'one is needed'}."
             )
         return table, flags
 

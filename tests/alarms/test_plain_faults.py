@@ -123,3 +123,29 @@ def test_twice_the_sensitivity_does_not_flood():
 def test_bools_are_numbers():
     rows = np.random.default_rng(0).random((900, 3)) > 0.5
     assert baselines.Mahalanobis().fit(rows[:500]).detect(rows[500:]) == []
+
+
+def press(n_rows):
+    """Two channels that vouch only for each other, and a third."""
+    rng, phase = np.random.default_rng(0), np.arange(n_rows) % 37
+    force, stroke = (
+        100 * np.exp(-((phase - 18) ** 2) / 20),
+        50 - 50 * np.cos(phase / 37 * 2 * np.pi),
+    )
+    return np.column_stack([force, stroke, 0 * force]) + rng.normal(0, [1, 0.3, 1], (n_rows, 3))
+
+
+def test_a_dead_sensor_does_not_hide_a_fault_in_its_only_partner():
+    train, test = np.split(press(5600), [3000])
+    test[300:, 0] = 0
+    test[np.r_[700:800, 1900:2000], 1] += 210
+    events = baselines.Mahalanobis().fit(train).detect(test)
+    assert [(event.start // 100, event.causes[0]) for event in events] == [(3, 0), (7, 1), (19, 1)]
+
+
+def test_an_outage_in_training_is_set_aside_in_its_own_channel_and_seen_again():
+    train, test = np.split(press(4000), [3000])
+    train[1500:1575, 0] = test[100:160, 0] = 0
+    model = baselines.Mahalanobis().fit(train)
+    assert [(e.start, e.stop, e.causes) for e in model.set_aside_] == [(1500, 1575, [0])]
+    assert [event.details["kind"] for event in model.detect(test)] == ["frozen"]

@@ -15,7 +15,7 @@ from tsadlib.steps import Alarm
 WORDS = {
     "spike": "spiked",
     "step": "was too (high|low)",
-    "ramp": "was too (high|low) .* at first",
+    "ramp": "was too (high|low) .*: at first it typically read",
     "frozen": "was frozen at",
     "dead": "was frozen at",
     "collapse": "went quiet",
@@ -154,3 +154,19 @@ def test_a_brief_check_does_not_take_the_blame_for_a_long_event():
     assert tell([long, brief]).causes == [0, 1, 2]
     assert tell([long, brief]).details["shares"] == [0.7, 0.3, 0]
     assert tell([long, most]).causes == [2, 0, 1]
+
+
+def test_recurring_dropouts_are_counted():
+    frame = pump()
+    frame.iloc[1100:1300:20, 0] = 0
+    said = only_event(frame).details["summary"]
+    assert said.startswith("temp spiked 10 times in 45 hours (181 rows): at one point it read 0,")
+
+
+def test_a_dead_trend_is_told_by_its_frozen_value_and_ends_at_its_repair():
+    frame = pump()
+    frame["temp"] += 0.004 * np.arange(1600)
+    frame.iloc[1100:1300, 0] = 0
+    event = only_event(frame)
+    assert event.details["summary"] == "temp was frozen at 0 for 2.1 days (200 rows)."
+    assert event.stop < 350

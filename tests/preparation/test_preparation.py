@@ -204,3 +204,7 @@ def test_a_rare_count_that_recurred_in_training_is_usual_and_a_burst_is_not():
     model = baselines.Mahalanobis().fit(rows[:TRAIN])
     assert model.set_aside_ == []
     assert [event.start + TRAIN for event in model.detect(rows[TRAIN:])] == [2000]
+
+
+def test_a_trend_smaller_than_its_noise_is_still_found():
+    assert spans(0.0015 * ROW + NOISE)[0].treatments_ == {"x": "trend"}

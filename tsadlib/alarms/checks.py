@@ -13,7 +13,7 @@ from tsadlib.alarms.levels import RELEASE, DriftingLevel
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
 from tsadlib.preparation.cleaning import BRIEF, Cleaned
-from tsadlib.preparation.residuals import Residuals
+from tsadlib.preparation.residuals import Mask, Residuals
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Alarm, Context
 
@@ -149,17 +149,17 @@ class SensorChecks(State):
         """Check the next rows after the first ``too_early``. Return their first two residuals."""
         assert self.level is not None
         history = _calm_history(readings.shape[1]) if self.history is None else self.history
-        joined = np.concatenate([history, self.residuals(departures)], axis=1)
         repeated = repeats(self.readings(readings), self.repeated)
+        dead = repeated > self.level.least[0]
+        joined = np.concatenate([history, self.residuals(departures, dead)], axis=1)
         self.history, self.repeated = joined[:, -LONG:].copy(), repeated[-1].copy()
         offsets = joined[OFFSET, LONG:].clip(-20, 20)
         frayed = self.fraying(np.abs(offsets - self.drift(offsets)))[too_early:]
         if too_early < len(readings):
             # Held at twice its level, the count settles like any lasting change.
             values = measure(joined, np.minimum(repeated, 2 * self.level.least[0]), self.cap)
-            self.level.update(
-                np.stack(values, axis=1)[too_early:], _note, partial(self._doubt, frayed)
-            )
+            doubt = partial(self._doubt, frayed, dead[too_early:])
+            self.level.update(np.stack(values, axis=1)[too_early:], _note, doubt)
         return joined[:2, LONG + too_early :].swapaxes(0, 1)
 
     def take_changes(self) -> list[tuple[int, list[int]]]:
@@ -179,16 +179,13 @@ class SensorChecks(State):
         assert self.level is not None
         return [self._describe(alarm) for alarm in self.level.open.values()]
 
-    def _doubt(self, frayed: Array, i: int, rows: slice) -> Array:
-        """An offset starts no alarm if its relation is long frayed, or has lost a partner."""
+    def _doubt(self, frayed: Array, dead: Mask, i: int, rows: slice) -> Array:
+        """An offset starts no alarm if its relation is long frayed, or a live partner moved."""
         assert self.level is not None
-        partners = self._partners(i)
-        if set(partners) & set(self.level.changed):
-            return np.where(BY_OFFSET, np.inf, 1)
-        return np.where(BY_OFFSET & bool(partners), np.maximum(frayed[rows, i, None] / 0.9, 1), 1)
-
-    def _partners(self, i: int) -> list[int]:
-        return [j for j in np.flatnonzero(self.residuals.offsets.weights[:, i]).tolist() if j != i]
+        partners = set(np.flatnonzero(self.residuals.offsets.weights[:, i]).tolist()) - {i}
+        misled = ~dead[rows, list(partners & set(self.level.changed))].all(axis=1)
+        doubt = np.where(misled, np.inf, np.maximum(frayed[rows, i] / 0.9, 1))
+        return np.where(BY_OFFSET & bool(partners), doubt[:, None], 1)
 
     def _describe(self, alarm: Alarm) -> Alarm:
         """Name an alarm by the first check that was up for half as many of its rows as any."""

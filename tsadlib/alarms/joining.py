@@ -30,14 +30,20 @@ def belongs(alarm: Alarm, group: list[Alarm], partners: Array) -> bool:
     return not alarm.sudden and (not blamed or bool(partners[blamed, alarm.channel].any()))
 
 
+def culprits(group: list[Alarm]) -> list[int]:
+    """Return the channels that checks blamed. A dead sensor's partners only rang at its death."""
+    frozen = [alarm.channel for alarm in group if alarm.kind == "frozen"]
+    return frozen or [alarm.channel for alarm in group if alarm.by_check]
+
+
 def gather(alarms: list[Alarm], partners: Array, join: int) -> list[list[Alarm]]:
     """Sort alarms into events. An alarm's place depends only on those that began before it."""
     groups: list[list[Alarm]] = []
     near: list[list[Alarm]] = []  # the latest first
     for alarm in sorted(alarms, key=lambda a: (a.start, not a.by_check, a.channel)):
         near = [group for group in near if alarm.start < max(a.stop for a in group) + join]
-        own = [g for g in near for a in g if a.by_check and a.channel == alarm.channel]
-        fitting = (alarm.by_check and own) or [g for g in near if belongs(alarm, g, partners)]
+        fitting = [group for group in near if alarm.by_check and alarm.channel in culprits(group)]
+        fitting = fitting or [group for group in near if belongs(alarm, group, partners)]
         if fitting:
             fitting[0].append(alarm)
         else:
@@ -47,7 +53,7 @@ def gather(alarms: list[Alarm], partners: Array, join: int) -> list[list[Alarm]]
 
 
 def tell(group: list[Alarm]) -> Event:
-    """Make one event of its alarms. A frozen channel is blamed first, then one that jumped."""
+    """Make one event of its alarms. A still channel is blamed first, then one that jumped."""
     start, last = group[0].start, max(group, key=lambda alarm: alarm.end)
 
     # A check knows its channel, so it outranks the score, unless it saw little of a long event.
@@ -60,7 +66,12 @@ def tell(group: list[Alarm]) -> Event:
 
     def weight(alarm: Alarm) -> tuple[bool, bool, bool, float]:
         began_it = alarm.sudden and alarm.start <= start + 2
-        return alarm.by_check == by_checks, alarm.kind == "frozen", began_it, size(alarm)
+        return (
+            alarm.by_check == by_checks,
+            alarm.kind in ("frozen", "collapse"),
+            began_it,
+            size(alarm),
+        )
 
     ranked = sorted(group, key=weight, reverse=True)
     blame: dict[int, float] = {}

@@ -1,12 +1,13 @@
 """An event in one plain sentence: which channel, what it read against what, and for how long."""
 
+from collections import Counter
 from dataclasses import dataclass
 from math import floor, log10
 from typing import Any, Self
 
 import numpy as np
 
-from tsadlib.alarms.checks import OFFSET, SURPRISE
+from tsadlib.alarms.checks import LONG, OFFSET, SURPRISE
 from tsadlib.alarms.journal import OPENING
 from tsadlib.events import Event
 from tsadlib.inputs import Array
@@ -25,6 +26,8 @@ def figure(value: float, step: float = 0.0) -> str:
     if not step:
         return f"{value:,.7g}"
     decimals = max(1 - floor(log10(abs(step))), 0)
+    if abs(value) < min(abs(step) / 1000, 0.01):
+        return "0"
     plain = decimals < 10 and 10 ** (1 - decimals) <= abs(value) < 1e12
     return f"{value:,.{decimals}f}" if plain else f"{value:.{2 + (abs(step) > 10)}g}"
 
@@ -51,6 +54,7 @@ class Witness:
     expected: Array
     errors: Array  # in their usual size
     size: float
+    times: int  # that it left its course, if it kept coming back
 
     @classmethod
     def of(cls, i: int, kind: str, seen: dict[str, Array], guesses: Residuals) -> Self:
@@ -66,7 +70,15 @@ class Witness:
         evidence = np.cumsum(np.abs(errors[:, i]).clip(0, 2 * ODD) - 1.5)
         cut = evidence.max() > ODD - 1.5 and len(evidence) < OPENING
         rows = slice(int(evidence.argmax()) + 1 if cut else None)
-        return cls(seen["readings"][rows, i], expected[rows, i], errors[rows, i], size[i])
+        off = np.abs(errors[:, i])
+        odd = np.flatnonzero(off > max(1.3 * ODD, off.max() / 3))
+        times = 1 + int(np.sum(np.diff(odd) > BRIEF))
+        if recurs := times > 1 and np.quantile(off[odd[0] : odd[-1]], 0.75) < 2:  # calm between
+            rows = slice(odd[-1] + 1 if len(off) < OPENING else None)
+        elif len(odd) and len(off[rows]) <= LONG:  # a brief fault's echo is far smaller than itself
+            rows = slice(odd[-1] + 1) if off.max() > 3 * ODD else rows
+        read, times = seen["readings"][rows, i], times if recurs else 1
+        return cls(read, expected[rows, i], errors[rows, i], size[i], times)
 
     @property
     def one_sided(self) -> bool:
@@ -74,18 +86,18 @@ class Witness:
 
     def kind(self, usual_move: float, related: bool) -> str:
         """Name the fault. In a broken relation the channel moves as much as ever, but alone."""
-        if len(self.read) <= BRIEF:
+        if len(self.read) <= BRIEF or self.times > 1:
             return "spike"
         if self.one_sided:
             return "shift"
         as_ever = np.abs(np.diff(self.read)).mean() < 1.5 * usual_move
         return "relation" if related and as_ever else "variance"
 
-    def against(self, rows: Any = None, which: str = "") -> str:
-        """Set the mean of some readings, or else the worst one, against what was expected."""
+    def against(self, rows: Any = None) -> str:
+        """Set the median of some readings, or else the worst one, against what was expected."""
         rows = np.abs(self.errors).argmax() if rows is None else rows
-        a, b = self.read[rows].mean(), self.expected[rows].mean()
-        return f"{figure(a, a - b)}{which}, where {figure(b, a - b)} was expected"
+        a, b = np.median(self.read[rows]), np.median(self.expected[rows])
+        return f"{figure(a, a - b)}, where {figure(b, a - b)} was expected"
 
 
 def describe(
@@ -98,13 +110,15 @@ def describe(
     i, kind, n_rows = event.causes[0], event.details["kind"], event.stop - event.start
     guesses, read, more = model.checks_ and model.checks_.residuals, seen["readings"][:, i], {}
     counter, at_first = i in model.preparation_.counters, " at first" * (n_rows > OPENING)
-    reads, how = "rose by" if counter else "read", ""
+    reads, how = ("changed by" if read.min() < 0 else "rose by") if counter else "read", ""
 
     if guesses is None:  # so nothing says what was expected
         ends = dict.fromkeys(figure(end, np.ptp(read)) for end in (read.min(), read.max()))
         did, how = "raised the score most", f"it {reads} {' to '.join(ends)}{at_first}"
     elif kind == "frozen":
-        did = "stood still" if counter else f"was frozen at {figure(float(np.median(read)))}"
+        value, n_equal = Counter(read.tolist()).most_common(1)[0]
+        n_rows = n_rows if at_first and read[-1] == value else n_equal
+        did = "stood still" if counter else f"was frozen at {figure(value)}"
     elif kind == "collapse":
         usual = guesses.usual_move[i] * guesses.scaler.scale[i]
         did, how = "went quiet", "it moved by " + _unusual(np.diff(read, prepend=read[0]), usual)
@@ -116,7 +130,9 @@ def describe(
             usual_move = guesses.usual_move[i] * guesses.scaler.scale[i]
             kind = saw.kind(usual_move, related=bool(partners.any()))
         once = f"at one point it {reads} {saw.against()}"
-        if kind == "spike":
+        if saw.times > 1:
+            did, how = f"spiked {'at least ' * bool(at_first)}{saw.times} times", once
+        elif kind == "spike":
             did, how = "spiked", f"it {reads} {saw.against()}"
         elif kind == "relation":
             j = int(partners.argmax())
@@ -127,7 +143,8 @@ def describe(
             did, how = "swung off its course", f"it was off by {off}"
         elif kind == "shift" or (saw.one_sided and abs(saw.errors.mean()) > 2):
             did = f"was too {'high' if saw.errors.mean() > 0 else 'low'}"
-            how = f"it {reads} {saw.against(slice(None), f' on average{at_first}' * (n_rows > 1))}"
+            how = f"{'at first ' * bool(at_first)}it{' typically' * (n_rows > 1)} {reads} "
+            how += saw.against(slice(None))
         elif np.abs(saw.errors).max() > ODD:
             did, how = "was out of line", once
         else:
@@ -135,7 +152,10 @@ def describe(
 
     name = names[i] if names else f"Column {i}"
     span = length(n_rows, interval and interval * n_rows)
-    return {"kind": kind, "summary": f"{name} {did} for {span}{how and ': '}{how}."} | more
+    words = f"{name} {did} {'in' if did.endswith('times') else 'for'} {span}{how and ': '}{how}"
+    if (others := event.details["checked"] - 1) > 1:
+        words += f"; checks rang on {others} other channels too"
+    return {"kind": kind, "summary": f"{words}."} | more
 
 
 def _unusual(changes: Array, usual: float) -> str:

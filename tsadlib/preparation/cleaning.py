@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tsadlib.events import Event
+from tsadlib.events import Event, runs
 from tsadlib.inputs import Array
 from tsadlib.preparation.residuals import LAGS, Mask, Residuals
 from tsadlib.preparation.treatments import Asked, Preparation
@@ -55,6 +55,20 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
     # A count that rests at one value and has blipped more than once will blip again.
     others = np.delete(values, [row for a, b, _ in verdict for row in range(a, b)])
     return [] if len(verdict) > 1 and not np.ptp(others) else verdict
+
+
+def stuck(values: Array) -> list[tuple[int, int]]:
+    """Return the one or two stretches in which a channel repeats itself far longer than elsewhere.
+
+    >>> stuck(np.r_[np.arange(300.0), np.full(25, 7.0), np.arange(300.0)])
+    [(300, 325)]
+    """
+    still = runs(np.diff(values) == 0) + [0, 1]
+    lengths = np.diff(still)[:, 0]
+    usual = np.sort(np.r_[1, 1, 1, lengths])[-MOST_INCIDENTS]
+    long = lengths >= max(5 * usual, 20)
+    rare = lengths[long].sum() <= LARGEST_SHARE * len(values)
+    return [(start, stop) for start, stop in still[long & rare].tolist()]
 
 
 def _comes_back(values: Array, rows: np.ndarray) -> bool:
@@ -145,6 +159,12 @@ class Cleaned:
         ]
         if self.commanded:  # anything longer may be the answer to a rare command
             return [(a, b, i) for a, b, i, wild in found if wild and b - a <= BRIEF]
+        # A dead sensor upsets its partners' residuals too, so it is mended before they are judged.
+        dead = [(a, b, i) for i in channels for a, b in stuck(self.values[:, i]) if self.kept[a]]
+        found = [
+            f for f in found if not any(a <= f[1] and f[0] <= b + LAGS[-1] for a, b, _ in dead)
+        ]
+        found += [(*fault, False) for fault in dead]
         starts = np.sort([start for start, _, _, wild in found if not wild])
         usual_life = np.sum(np.diff(starts) > 60) >= MOST_INCIDENTS
         return [(a, b, i) for a, b, i, wild in found if wild or not usual_life]

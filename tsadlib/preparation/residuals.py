@@ -89,6 +89,26 @@ class Relations(State):
             residuals[odd] -= fault[:, None] * self.weights[worst]
         return (residuals + blamed) / self.size
 
+    def without(self, rows: Array, dead: Mask, low: Array, high: Array) -> Array:
+        """Return the residuals when the ``dead`` cells say nothing of their partners.
+
+        Each is replaced by what its partners expect, once they are kept within their limits.
+
+        >>> pair = Relations(np.array([[1.0, -1], [-1, 1]]), size=np.ones(2))
+        >>> pair.without(np.array([[-9.0, 2], [-9, 8]]), np.array([[True, False]] * 2), -3, 3)
+        array([[-11.,   0.],
+               [-12.,   5.]])
+        """
+        if not dead.any():
+            return self(rows)
+        tame = np.where(dead, 0, rows.clip(low, high))
+        guess = tame - tame @ self.weights
+        mended = np.where(dead, guess, rows)
+        # A fault in the one partner that is left would be blamed on the dead cell half the time.
+        orphans = dead @ (self.weights != 0) & (~dead @ (self.weights != 0).astype(int) <= 1)
+        others = np.where(orphans, mended @ self.weights / self.size, self(mended))
+        return np.where(dead, (rows - guess) / self.size, others)
+
     @cached_property
     def _marks(self) -> Array:
         """Column ``j`` measures how much residuals look like those of a fault in channel ``j``."""
@@ -164,14 +184,14 @@ class Residuals(State):
     @property
     def band(self) -> Array:
         """How far each channel may lie from its partners' guess, in its own units."""
-        return ODD * self.offsets.size * self.scaler.scale
+        return ODD * self.offsets.size * self.scaler.scale + self.scaler.rounding
 
     def guesses(self, values: Array, residuals: Array, by_past: bool = False) -> Array:
         """Return the guesses that left these offsets, or surprises, in the units of ``values``."""
         size = (self.surprises if by_past else self.offsets).size
         return self.scaler.restore(self.scaler(values) - residuals * size)
 
-    def __call__(self, values: Array) -> Array:
+    def __call__(self, values: Array, dead: Mask | None = None) -> Array:
         """Return the offsets, surprises and moves of the next rows: ``(T, D)`` to ``(3, T, D)``."""
         joined = self.context(self.scaler(values))
         rows, past = joined[LAGS[-1] :], recent_means(joined.clip(*self.limits))
@@ -180,4 +200,6 @@ class Residuals(State):
         errors /= commotion(errors / self.usual_error)
         self.n_rows += len(rows)
         moves = np.abs(rows - joined[LAGS[-1] - 1 : -1]) / self.usual_move
-        return np.stack([self.offsets(rows), self.surprises(errors), moves])
+        dead, most = np.zeros(rows.shape, bool) if dead is None else dead, ODD * self.usual_error
+        offsets = self.offsets.without(rows, dead, *(self.limits + [[3], [-3]]))
+        return np.stack([offsets, self.surprises.without(errors, dead, -most, most), moves])

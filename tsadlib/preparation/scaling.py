@@ -49,6 +49,11 @@ class Scaler(State):
         scale = np.ptp(rows, axis=0) * _varies(rows) / (high - low)
         return cls(rows.min(axis=0) - low * scale, scale, flat_step=5.0 * (high - low))
 
+    @property
+    def rounding(self) -> Array:
+        """The change in each channel that rounding can explain."""
+        return RELATIVE_ROUNDING * np.abs(self.centre) + ABSOLUTE_ROUNDING
+
     def __call__(self, rows: ArrayLike) -> Array:
         """Scale rows of shape ``(T, D)``."""
         flat = self.scale == 0
@@ -56,9 +61,10 @@ class Scaler(State):
             scaled = np.subtract(rows, self.centre, dtype=np.float64, order="C")
             scaled /= np.where(flat, 1.0, self.scale)  # in place: training rows can be many
         if flat.any():
-            rounding = RELATIVE_ROUNDING * np.abs(self.centre[flat]) + ABSOLUTE_ROUNDING
             change = scaled[:, flat]
-            scaled[:, flat] = self.flat_step * np.sign(change) * (np.abs(change) > rounding)
+            scaled[:, flat] = (
+                self.flat_step * np.sign(change) * (np.abs(change) > self.rounding[flat])
+            )
         return np.clip(scaled, -LARGEST, LARGEST, out=scaled)
 
     def restore(self, scaled: Array) -> Array:

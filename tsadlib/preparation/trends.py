@@ -5,6 +5,7 @@ from statistics import median
 from typing import Self
 
 import numpy as np
+from scipy.signal import detrend
 
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
@@ -68,10 +69,12 @@ def wanders(values: Array) -> bool:
     >>> wanders(noise.cumsum()), wanders(noise), wanders(noise + 20 * (np.arange(1000) > 800))
     (True, False, False)
     """
+    if not np.ptp(values):
+        return False
     tenths, means = _means(values, 10), _means(values, np.clip(len(values) // 20, 40, 100))
-    if abs(np.sign(np.diff(tenths)).mean()) == 1 and tenths.var() > 0.3 * values.var():
-        return True  # whatever quick rhythm rides on it
-    if means.var() <= 0.3 * values.var() or not np.ptp(values):
+    if tenths.var() > 0.1 * values.var() and detrend(tenths).var() < 0.15 * tenths.var():
+        return True  # a line, whatever noise or quick rhythm rides on it
+    if means.var() <= 0.3 * values.var():
         return False
     # A valve, or the flow through it, steps away and back between two tight levels.
     high = values > (values.min() + values.max()) / 2
@@ -140,6 +143,8 @@ class Trend(State):
                 self.position, self.n_rows, self.first, step = value, 0, [], 0
             line, self.n_rows = self.position + self.slope * step, self.n_rows + 1
             pull = min(max(value - line, -self.limit), self.limit)
+            if self.bend and abs(value - line) > 2 * self.limit:
+                pull /= 10  # a plain fault must leave the line where its repair will find it
             move = max(self.weight, 1 / self.n_rows) * pull
             if move * self.strayed > 0 and abs(self.strayed) > self.leash:
                 move = pull = 0.0
