@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from math import floor, log10
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -137,7 +138,7 @@ def describe(
         elif kind == "relation":
             j = int(partners.argmax())
             more["partner"] = names[j] if names else j
-            did, how = f"stopped moving with {names[j] if names else f'column {j}'}", once
+            did, how = f"stopped moving with {_called(j, names)}", once
         elif kind == "variance":
             off = _unusual(saw.read - saw.expected, 0.8 * saw.size)
             did, how = "swung off its course", f"it was off by {off}"
@@ -150,12 +151,17 @@ def describe(
         else:
             did, how = "raised the score most", "no single reading was far off"
 
-    name = names[i] if names else f"Column {i}"
+    name = _called(i, names, "Column")
     span = length(n_rows, interval and interval * n_rows)
     words = f"{name} {did} {'in' if did.endswith('times') else 'for'} {span}{how and ': '}{how}"
     if (others := event.details["checked"] - 1) > 1:
         words += f"; checks rang on {others} other channels too"
     return {"kind": kind, "summary": f"{words}."} | more
+
+
+def _called(i: int, names: Any, word: str = "column") -> str:
+    name = names[i] if names else i
+    return f"{word} {name}" if isinstance(name, Integral) else str(name)
 
 
 def _unusual(changes: Array, usual: float) -> str:
