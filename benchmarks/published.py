@@ -37,6 +37,7 @@ from benchmarks.smd import BUFFER, HELD_OUT, TUNING, split_of
 from tsadlib import MAFLSTM, MSCRED, OracleAD, Telemanom, datasets, metrics, mscred
 from tsadlib.detector import Detector
 from tsadlib.events import Event, as_ranges, event_rows, runs
+from tsadlib.learning import _score_held_out
 from tsadlib.mscred.convlstm import AttentionConvLSTM
 from tsadlib.mscred.scoring import Rebuilder, Timing
 from tsadlib.oraclead.equations import FUSIONS, dual_score
@@ -99,7 +100,7 @@ class AuthorsCode(Swept):
                 rebuilder.loss(end[None], lag=1).backward()
                 optimizer.step()
                 optimizer.zero_grad()
-        return self._score_held_out(data)
+        return _score_held_out(self, data)
 
     def make_network(self):
         network = super().make_network()
