@@ -116,8 +116,6 @@ class Absences(State):
 
     def _is_echo(self, event: Event, name: Any) -> bool:
         """Say whether an event starts in a long hole of this sensor, and ends soon after it."""
-        if name in self.habits.modes and event.details["kind"] in ("frozen", "collapse"):
-            return True  # an operating mode may last as long as it likes
         starts, stops = self.holes[name].T
         lag = LONG if event.details["kind"] == "collapse" else 1  # that check averages its rows
         inside = (starts <= event.start) & (event.start <= stops + lag)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from tsadlib import events
-from tsadlib.alarms.checks import repeats
+from tsadlib.alarms.checks import KINDS, NEVER, repeats
 from tsadlib.baselines import Mahalanobis
 from tsadlib.detector import Detector
 from tsadlib.files.habits import PATIENCE
@@ -84,6 +84,9 @@ def _fit(model: Any, recordings: Any, left_out: list[NDArray[np.bool_]]) -> Any:
     for own in filter(None, (model, model.baseline_)) if numbered else ():
         own.columns_ = None
 
+    if model.checks_:  # an operating mode may last as long as it likes
+        modes = first.sensors.columns.isin(first.modes)
+        model.checks_.calibration.gap[KINDS.index("frozen"), modes] = NEVER
     model.habits_ = asdict(first.habits)
     model.skipped_runs_ = sorted(set(range(len(recordings))) - {number for number, *_ in pieces})
     for n, event in enumerate(model.set_aside_):
