@@ -107,7 +107,7 @@ def without(kind: str) -> tuple[str, Any]:
 
 # Each rule, and what replaces it.
 RULES: dict[str, tuple[str, Any]] = {
-    "cleaning": ("preparation.cleaning.outstanding", lambda *_: []),
+    "cleaning": ("preparation.cleaning.Cleaned._faults", lambda *_: []),
     "counters": ("preparation.treatments.is_counter", lambda _: False),
     "trends": ("preparation.treatments.wanders", lambda _: False),
     "seasons": ("preparation.seasons.DAYS", {}),

@@ -47,8 +47,9 @@ def label(kind: type) -> str:
 
 
 def find(name: str) -> Any:
-    """Return the class of that label. No module is imported but those in the table above."""
-    import_module(f"tsadlib.{DETECTORS[name][0] if name in DETECTORS else 'detector'}")
+    """Return the class of that label. No module is imported but ours."""
+    home = {"Monitor": "findings.monitor"} | {kind: row[0] for kind, row in DETECTORS.items()}
+    import_module(f"tsadlib.{home.get(name, 'detector')}")
     if name in _defined:
         return _defined[name]
     # A reader's class may have moved, as from a notebook to a module.

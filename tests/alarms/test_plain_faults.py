@@ -149,3 +149,11 @@ def test_an_outage_in_training_is_set_aside_in_its_own_channel_and_seen_again():
     model = baselines.Mahalanobis().fit(train)
     assert [(e.start, e.stop, e.causes) for e in model.set_aside_] == [(1500, 1575, [0])]
     assert [event.details["kind"] for event in model.detect(test)] == ["frozen"]
+
+
+def test_two_dead_sensors_raise_no_alarm_in_the_third_of_their_group():
+    data = datasets.make_fault(None, n_channels=3, n_test=4000)
+    test = data.test.copy()
+    test[500:, :2] = test[500, :2]
+    (event,) = baselines.Mahalanobis().fit(data.train).detect(test)
+    assert event.details["kind"] == "frozen"

@@ -104,9 +104,12 @@ class Relations(State):
         tame = np.where(dead, 0, rows.clip(low, high))
         guess = tame - tame @ self.weights
         mended = np.where(dead, guess, rows)
+        related = (self.weights != 0).astype(int)
+        lost, left = dead @ related, ~dead @ related - 1
         # A fault in the one partner that is left would be blamed on the dead cell half the time.
-        orphans = dead @ (self.weights != 0) & (~dead @ (self.weights != 0).astype(int) <= 1)
-        others = np.where(orphans, mended @ self.weights / self.size, self(mended))
+        others = np.where((lost > 0) & (left == 0), mended @ self.weights / self.size, self(mended))
+        # Dead cells cannot stand in for each other, so after two only the limits remain.
+        others = np.where(lost > 1, (rows - tame) / self.size, others)
         return np.where(dead, (rows - guess) / self.size, others)
 
     @cached_property
