@@ -86,9 +86,9 @@ def smoothed_errors() -> list[Number]:
     return [
         Number("Fig. 3, rows 106 to 111 with commands at 107, 108 and 110: errors, then "
                "smoothed errors", "0.01 to 0.04; 0.012 to 0.017",
-               [errors.min(), errors.max(), smoothed.min(), smoothed.max()], "rerun agrees",
-               "Only the ranges are given. We built an example to show that they are "
-               "consistent; it is no evidence of more.", expected="0.01 to 0.04; 0.012 to 0.017"),
+               [errors.min(), errors.max(), smoothed.min(), smoothed.max()], "different model",
+               "Only the ranges are given, so we made up errors that fit them. That shows "
+               "only that they are consistent.", expected="0.01 to 0.04; 0.012 to 0.017"),
         Number("Sequences, if rows 200 to 215 pass the threshold", "1",
                len(runs(np.isin(np.arange(300), range(200, 216)))), "exact"),
     ]
