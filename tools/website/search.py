@@ -28,7 +28,7 @@ WEIGHTS = {
 def readable(node: nodes.Node) -> str:
     """Return a node's text, with plain signs for TeX and dots between a table's entries."""
     if isinstance(node, nodes.math | nodes.math_block):
-        tex = re.sub(r"\\(tag|begin|end)\{.*?\}|\\[\\,;!]|&", " ", node.astext())
+        tex = re.sub(r"\\(tag|begin|end)\{.*?\}|\\\\\[\w+\]|\\[\\,;!]|&", " ", node.astext())
         tex = re.sub(rf"\\[dt]?frac{GROUP}{GROUP}", r"(\1)/(\2)", tex)
         tex = re.sub(r"\\([a-zA-Z]+)", lambda name: SYMBOLS.get(name[1], ""), tex)
         return re.sub(r"[{}\\]", "", tex)
@@ -36,6 +36,8 @@ def readable(node: nodes.Node) -> str:
         return ""
     if isinstance(node, nodes.Text):
         return node.astext()
+    if isinstance(node, addnodes.desc_parameterlist):
+        return f"({', '.join(map(readable, node.children))})"
     return (" · " if isinstance(node, nodes.row) else "").join(map(readable, node.children))
 
 
