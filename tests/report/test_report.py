@@ -126,6 +126,20 @@ def test_a_file_with_its_columns_in_another_order_keeps_each_sensors_range(tmp_p
     assert reach == pytest.approx(expected, rel=0.2)
 
 
+def test_a_counters_rise_over_a_silence_is_no_spike_and_silences_crowd_out_no_fault():
+    table = ROWS.assign(_level=(10 + ROWS["_level"]).cumsum())
+    today = table[600:].drop([*TIMES[620:660], *TIMES[680:720], *TIMES[740:780]])
+    today.loc[TIMES[900:950], "_level"] = np.nan
+    report = Report(baselines.ZScore(sensitivity=0.3).fit(table[:600]), today)
+    page = report.html()
+    assert np.nanmax(unpack(numbers(page)["traces"][2]["columns"]["reading"])) < 15
+    cards = [report.events[int(n)] for n in re.findall(r'data-event="(\d+)"', page)]
+    assert [event.details["kind"] for event in cards] == ["shift", "missing"]
+    assert f"rows run from {TIMES[600]} to {TIMES[-1]}." in words(report)
+    assert "on 1 row outside any event" in words(report)  # where the counter catches up
+    assert "that a silent sensor causes" in words(report)
+
+
 def test_a_history_has_each_parts_forecast_and_tells_of_silences():
     table = ROWS.drop(TIMES[300:340])
     table.iloc[500:560, 2] = np.nan

@@ -150,6 +150,16 @@ def test_a_relation_a_gap_and_filled_cells_on_a_phone(model, visit, tmp_path):
     assert max(box["x"] + box["width"] for box in cells) <= 390
 
 
+def test_each_gap_is_drawn_and_two_sensors_that_share_the_blame_are_paired(model, visit):
+    today = TABLE[600:].drop([*TIMES[640:650], *TIMES[900:950]]).tz_localize("Asia/Tokyo")
+    today.iloc[240:260, 0] += 30
+    page = visit(Report(model, today).html())
+    expect(page.locator("body[data-ready] .worst .pair")).to_have_count(1)
+    gaps = "Bokeh.documents.at(-1).roots()[0].renderers[0].data_source.data.x"
+    assert page.evaluate(gaps) == [39.5, 289.5]
+    assert page.evaluate("timeOf(0)") == "2027-03-14\n10:00:00"
+
+
 def test_the_words_need_no_script(model, visit):
     page = visit(Report(model, TABLE[600:]).html(), java_script_enabled=False)
     assert NAMES[1] in page.locator("#event-1").inner_text()

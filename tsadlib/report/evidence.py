@@ -91,16 +91,17 @@ class Exhibits:
         """Return a channel's lines, or for None the score's. NaN leaves a hole.
 
         The usual range is ``expected`` give or take ``reach``. A counter is given by its rise:
-        beside its total, no fault of its rate could be seen.
+        beside its total, or its rise over a silence, no fault of its rate could be seen.
         """
         if channel is None:
             return {
                 "score": self._judged(self.found.scores),
                 "level": self._judged(self.found.levels),
             }
-        values = self.found.values[:, channel].astype(float)
-        before = np.r_[np.nan, values[:-1]] if self.counters[channel] else 0.0
-        lines = {"reading": np.where(self.data.filled[:, channel], np.nan, values - before)}
+        values = np.where(self.data.filled[:, channel], np.nan, self.found.values[:, channel])
+        last = np.where(self.data.after_gap, np.nan, np.r_[np.nan, values[:-1]])
+        before = last if self.counters[channel] else 0.0
+        lines = {"reading": values - before}
         for role, table in self._guesses.items():
             lines[role] = self._judged(table[:, channel] - before)
         if "expected" in lines:

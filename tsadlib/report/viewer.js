@@ -30,7 +30,7 @@ async function load(channel) {
 
 const edges = (runs) => Array.from({length: runs.length / 2}, (_, i) => [runs[2 * i], runs[2 * i + 1]]);
 const labels = new TextDecoder().decode(await inflate(page.labels)).split("\0");
-const gaps = (await unpack(page.gaps)).map((row) => row - 0.5);
+const gaps = Array.from(await unpack(page.gaps), (row) => row - 0.5); // Bokeh takes a typed array for one value
 // Rounds to the third digit of `size`, or to a whole number.
 const rough = (value, size = value) =>
   size ? +value.toFixed(Math.max(0, Math.min(2 - Math.floor(Math.log10(Math.abs(size))), 100))) : value;
@@ -56,7 +56,7 @@ function extremes(values, first, last) {
 }
 
 function chart(host, title, height, options) {
-  const box = add(host, "figure"), caption = add(box, "figcaption", {textContent: title});
+  const box = add(host, "figure"), caption = add(box, "figcaption", {textContent: title}), frame = add(box, "div");
   const plot = Bokeh.Plotting.figure({
     height, sizing_mode: "stretch_width", tools: [], toolbar_location: null,
     min_border_left: 62, min_border_right: RIGHT, ...options,
@@ -64,23 +64,23 @@ function chart(host, title, height, options) {
   plot.axis.minor_tick_line_color = null;
   plot.yaxis.ticker = plot.ygrid.ticker = new Bokeh.BasicTicker({desired_num_ticks: 4});
   plot.yaxis.formatter = new Bokeh.BasicTickFormatter({power_limit_high: 7, power_limit_low: -4});
-  return {box, caption, plot, show: () => Bokeh.Plotting.show(plot, add(box, "div"))};
+  return {box, caption, plot, show: () => Bokeh.Plotting.show(plot, frame)};
 }
 
 // A chart over time. Only an `x_axis_location` gives it an axis.
 function timeChart(host, title, height, options) {
   const made = chart(host, title, height, {x_range: [0, 1], x_axis_location: null, ...options});
-  const wide = host.id == "panels" && innerWidth >= 640;
-  const ticker = new Bokeh.BasicTicker({desired_num_ticks: wide ? 5 : 3, min_interval: 1});
-  made.plot.xaxis.ticker = made.plot.xgrid.ticker = ticker;
+  const wide = host.clientWidth >= 640;
+  made.plot.xaxis.ticker = made.plot.xgrid.ticker = new Bokeh.BasicTicker({desired_num_ticks: wide ? 5 : 4, min_interval: 1});
+  made.plot.xaxis.major_label_policy = new Bokeh.NoOverlap();
   // A label that stuck out on the right would narrow this chart alone.
   const code = "return (range.end - tick) / range.span < edge ? '' : timeOf(tick)";
   const args = {range: made.plot.x_range, edge: wide ? 0.07 : 0.11};
   made.plot.xaxis.formatter = new Bokeh.CustomJSTickFormatter({args, code});
-  made.plot.vspan(gaps, {line_color: "black", line_dash: "dotted", line_width: 2});
+  made.plot.vspan(gaps, {line_color: "#666", line_dash: "dotted", line_width: 2});
   return {...made, draw: ([start, stop]) => made.plot.x_range.setv({start: start - 0.5, end: stop - 0.5})};
 }
-window.timeOf = (row) => labels[row]?.replace(" ", "\n") ?? "";
+window.timeOf = (row) => labels[row]?.replace(/[+-]\d\d:\d\d$/, "").replace(" ", "\n") ?? ""; // no room for a UTC offset
 
 // One sensor, or as channel -1 the score.
 async function panel(host, channel, options = {}) {
@@ -115,7 +115,7 @@ async function panel(host, channel, options = {}) {
     if (trace.filled[i]) parts.unshift("no reading (filled in)");
     if (known("expected"))
       parts.push(`usual ${rough(trace.expected[i] - reach, reach)} to ${rough(trace.expected[i] + reach, reach)}`);
-    readout.textContent = `${page.prefix}${labels[cursor.location = trace.row[i]]}: ${parts.join(", ") || "not judged"}`;
+    readout.textContent = `${page.prefix}${labels[cursor.location = trace.row[i]]}: ${parts.join(", ") || (trace.reading ? "unknown" : "not judged")}`;
   }
 
   // Of the rows under the pointer, the nearest in height is meant, so that a spike can be hit.
@@ -131,12 +131,12 @@ async function panel(host, channel, options = {}) {
   const [x0, x1] = [0, 1].map((side) => trace.events.map((run) => run[side] - 0.5));
   plot.vstrip({x0, x1, color: colour("events"), fill_alpha: 0.25, line_alpha: 0.6});
   if (trace.expected) plot.varea({x, y1: field("low"), y2: field("high"), source, fill_color: "#999", fill_alpha: 0.4});
+  plot.vstrip({x0: field("x0"), x1: field("x1"), source: filled, color: colour("filled")});
   for (const role of ["forecast", "level", "reading", "score"].filter((role) => trace[role])) {
     const line_dash = role == y.field ? [] : [5, 3];
     plot.line({x, y: field(role), source, line_color: colour(role), line_width: 1.3, line_dash});
   }
   plot.scatter({x, y, source: dots, size: 4, color: colour(y.field)});
-  plot.vstrip({x0: field("x0"), x1: field("x1"), source: filled, color: colour("filled"), level: "underlay"});
   plot.add_layout(cursor);
   for (const name of ["mousemove", "tap"]) plot.on_event(name, point);
   return {...made, draw, read};
@@ -251,7 +251,8 @@ document.body.className = "live";
 inTurn(async () => {
   for (const card of $$(".worst")) {
     const place = JSON.parse($(`#event-${card.dataset.event}`).dataset.place), host = $(".charts", card);
-    const made = await panel(host, place.channels[0] ?? page.overview[0], {x_axis_location: "below"});
+    if (!place.channels.length) continue; // a gap in time is no sensor's doing
+    const made = await panel(host, place.channels[0], {x_axis_location: "below"});
     made.draw(place.view);
     if (place.paired) await pair(host, place);
     await made.show();
