@@ -26,6 +26,7 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.66
   # The book
+  - beautifulsoup4
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4
   - jupytext>=1.17

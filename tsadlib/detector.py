@@ -374,7 +374,7 @@ class Detector(State, BaseEstimator, ABC):
         if (n_rows := len(table.values)) <= self.warmup_:
             why = f"{self.warmup_ + 1} are needed: the first {self.warmup_} are too early to judge"
             raise ValueError(
-                f"X has {n_rows} rows, but {why if self.warmup_ else 'one is needed'}."
+                f"X has {n_rows} rows, but {why if self.warmup_ else '1 is needed'}."
             )
         return table, flags
 
