@@ -14,7 +14,7 @@ from tsadlib.report.evidence import MARGIN, Exhibits, extremes
 
 MOST_POINTS = 1_200_000  # rows times channels; a point takes up to 11 bytes
 WORST = 10  # events, whose rows a channel keeps even before those of its own
-READING_DIGITS, OTHER_DIGITS = 5, 2  # kept below a line's typical step from row to row
+READING_DIGITS, OTHER_DIGITS = 5, 1.5  # kept below a line's typical step from row to row
 
 
 def packed(shown: Exhibits) -> dict[str, Any]:
@@ -22,9 +22,7 @@ def packed(shown: Exhibits) -> dict[str, Any]:
     data, spans = shown.data, [shown.found.spans[number] for number in shown.worst]
     budget, blamed = MOST_POINTS // (len(shown.names) + 1), [shown.channels(e) for e in spans]
     traces, used = [], np.zeros(len(data), dtype=bool)
-    used[:: 10 ** max(len(str(len(data))) - 5, 0)] = (
-        True  # round rows, where the axis has its ticks
-    )
+    used[:: 10 ** max(len(str(len(data))) - 5, 0)] = True  # the axis has its ticks at round rows
     for i, title in enumerate([*shown.titles, "Score"]):
         is_score = i == len(shown.titles)
         lines = shown.lines(None if is_score else i)
@@ -36,8 +34,8 @@ def packed(shown: Exhibits) -> dict[str, Any]:
         used[rows], step = True, _typical_step(main[rows])
         columns = {"row": pack(rows), "filled": pack(filled[rows])}
         for role, line in lines.items():
-            digits = READING_DIGITS if role == "reading" else OTHER_DIGITS + is_score
-            columns[role] = pack(line[rows], max(digits - int(np.floor(np.log10(step))), 0))
+            digits = READING_DIGITS if role == "reading" or is_score else OTHER_DIGITS
+            columns[role] = pack(line[rows], max(int(np.ceil(digits - np.log10(step))), 0))
         events = pack(runs(event_rows(own, len(data))))
         traces.append({"title": title, "events": events, "columns": columns})
     labels = np.full(len(data), "", dtype=object)
@@ -92,4 +90,4 @@ def _typical_step(values: Array) -> float:
 
 
 def _deflate(content: bytes) -> str:
-    return b64encode(zlib.compress(content, level=1)).decode()
+    return b64encode(zlib.compress(content, level=4)).decode()
