@@ -127,3 +127,14 @@ def test_watch_resumes_from_a_state(run):
     line = "watch --load a.tsad --state a.state"
     assert brief(run(line, LINES[:106]).events) == STORY[:1]
     assert brief(run(f"{line} --fail-on-events", LINES, 3).events) == STORY[1:3]
+
+
+@pytest.mark.parametrize("first", ["Connected to the logger", LINES[1].rpartition(",")[0]])
+def test_a_bad_first_line_is_not_taken_for_the_header(run, first):
+    result = run("watch --load a.tsad", [first, *LINES[1:]])
+    assert brief(result.events) == STORY
+    assert "Skipped line 1: " in result.err
+
+
+def test_a_file_of_names_alone_is_refused_in_words(run):
+    assert "new.csv: It has no rows" in run("detect new.csv --load a.tsad", TODAY[:0], 1).err

@@ -47,9 +47,10 @@ def influx(name):
             Quality="Good", unit=LONG["tag"].map({"flow": "l/s", "temp": "°C"}), row=range(2 * N)
         ),
         LONG.to_csv(sep=";", decimal=","),
+        LONG.set_axis(LONG.index.as_unit("ms").astype(int).rename("t_stamp")),
         influx("flow") + "\n" + influx("temp"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_long_table_is_the_wide_one(read, table):
     data = read(table)
@@ -111,8 +112,9 @@ def test_a_wide_table_takes_every_too(read):
             read(WIDE, every=every)
 
 
-def test_bad_quality_is_no_reading_and_a_set_point_holds(read):
-    table = LONG.assign(quality=np.where(np.arange(2 * N) == 9, "Bad Input", "Good"))
+@pytest.mark.parametrize("quality", [("Bad Input", "Good"), (24, 192)])
+def test_bad_quality_is_no_reading_and_a_set_point_holds(read, quality):
+    table = LONG.assign(quality=np.where(np.arange(2 * N) == 9, *quality))
     changes = pd.DataFrame({"tag": "wanted", "value": [5, 6]}, TIMES[[0, 40]])
     data = read(pd.concat([table, changes]))
     assert np.argwhere(data.filled).tolist() == [[9, 0]]
@@ -127,6 +129,7 @@ def test_bad_quality_is_no_reading_and_a_set_point_holds(read):
         (["2 MW", "500 kW", "5 mW"], [2, 0.5, 5e-9]),
         (["1 kB/s", "2 MB/s", "500 B/s"], [1, 2000, 0.5]),
         (["950", "1.02 K", "2 Mil"], [950, 1020, 2e6]),
+        (["950", "1.2k", "1.5M"], [950, 1200, 1.5e6]),
         (["$1.50", "-$2", "$3"], [1.5, -2, 3]),
         (["5 requests/s", "6 requests/s", "7.5 requests/s"], [5, 6, 7.5]),
     ],
@@ -171,6 +174,7 @@ def test_a_few_words_are_operating_modes(read):
     "words",
     [
         ["normal"] * 50 + ["attack"] * 10,
+        np.repeat(["normal", "leak", "fault"] * 2, 10),
         [f"batch {'ABCD'[n // 15]}" for n in range(N)],
         [f"{n * 7919:x}-e{n}" for n in range(N)],
         [""] * 58 + ["oil changed", "visit"],
@@ -188,3 +192,15 @@ def test_the_normal_label_can_be_named(read, words, normal):
     assert read(table, labels="state", normal_label=normal).labels.tolist() == [0, 1] * 30
     with pytest.raises(ValueError, match="must be 7 on normal rows"):
         read(table, labels="state", normal_label=7)
+
+
+def test_a_state_named_fault_is_one_more_mode(read):
+    data = read(WIDE.assign(mode=np.repeat(["idle", "running", "fault"] * 2, 10)))
+    assert data.modes == ["mode=fault", "mode=idle", "mode=running"]
+
+
+def test_a_tag_of_words_keeps_its_mode_between_reports(read):
+    modes = pd.DataFrame({"tag": "mode", "value": ["heat", "cool"] * 10 + ["heat"]})
+    wide = pd.concat([LONG, LONG.shift(freq="15h")])
+    data = read(pd.concat([wide, modes.set_axis(wide.index.unique()[:105:5])]))
+    assert data.sensors["mode=cool"][:10].tolist() == [0] * 5 + [1] * 5

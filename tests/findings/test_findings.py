@@ -255,3 +255,38 @@ def test_a_time_that_is_years_ahead_does_not_end_the_series(model):
     assert "in the future" in monitor.notes[-1]
     monitor.update(rows[1:])
     assert monitor.stream.n_rows == 4
+
+
+@pytest.mark.parametrize("every", [None, "15min"])
+@pytest.mark.parametrize("overlap", [0, 5])
+@pytest.mark.parametrize("edges", [[0, 50, 51, 52, 90], [0, 60, 501, 502, 503]])
+def test_one_garbled_time_does_not_make_the_true_rows_old(model, every, overlap, edges):
+    rows, monitor, events = troubled(), Monitor(model), []
+    stray = rows[50:51].shift(freq="31D")
+    sent = pd.concat([rows[:50], stray, rows[50:]])
+    for start, stop in zip(edges, [*edges[1:], len(sent)], strict=True):
+        events += monitor.update(sent[max(start - overlap, 0) : stop], every=every)
+    assert_same(events + monitor.close(), Findings(model, rows).events)
+
+
+def partners(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    load = pd.Series(rng.normal(0, 4, n_rows)).ewm(alpha=0.1, adjust=False).mean()
+    rows = plant(n_rows, seed)
+    rows[["flow", "pressure"]] = load.to_numpy()[:, None] + rng.normal(0, 0.15, (n_rows, 2))
+    return rows
+
+
+def test_the_noise_of_a_last_reading_is_no_shift_in_its_partner():
+    model, rows = train(baselines.Mahalanobis(), read(partners(1500, 0))), partners(2400, 1)
+    for start in range(200, 2400, 300):
+        rows.iloc[start : start + 150, 1] = np.nan
+    assert {event.details["kind"] for event in Findings(model, rows).events} == {"missing"}
+
+
+def test_a_history_shows_a_relation_that_breaks_again_and_again():
+    rows, starts = partners(4000, 0), range(300, 4000, 600)
+    for n, start in enumerate(starts):
+        rows.iloc[start : start + 25, 1 + n % 2] += 2
+    found = Findings(baselines.Mahalanobis(), rows, cross_fit=True)
+    assert [event.start for event in found.events] == pytest.approx(list(starts), abs=5)

@@ -24,6 +24,7 @@ from tsadlib.files.layout import is_word
 from tsadlib.files.notes import count, listed
 from tsadlib.files.roles import find_column
 from tsadlib.files.sources import TEXT, find_separator
+from tsadlib.files.times import DATE_OR_CLOCK
 from tsadlib.findings.absences import KINDS
 from tsadlib.findings.monitor import Monitor
 
@@ -164,9 +165,13 @@ class Rows:
         separator = "\t" if given in ("tab", r"\t") else given
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
         if not self.header and len(cells) >= len(self.needed):
-            self.reading["separator"], others = separator, len(cells) - len(self.needed)
             has_names = sum(map(is_word, cells)) > len(cells) / 2
-            self.header = cells if has_names else ["time"] * bool(others) + self.needed
+            named = any(find_column(name, cells) for name in self.needed)
+            if has_names and separator == " " and not named:
+                raise ValueError("It is neither the names nor a row.")  # a logger's greeting
+            timed = len(cells) > len(self.needed) or re.match(DATE_OR_CLOCK, cells[0], re.I)
+            self.header = cells if has_names else ["time"] * bool(timed) + self.needed
+            self.reading["separator"] = separator
         if len(cells) != len(expected := self.header or self.needed):
             raise ValueError(f"It has {count(len(cells), 'cell')}, not {len(expected)}.")
         return None if cells == self.header else dict(zip(self.header, cells, strict=True))

@@ -43,6 +43,8 @@ def find_table(
         lines_of = zip(grid.index.tolist(), grid.fillna("").to_numpy(), strict=True)
         header = next((line for line, cells in lines_of if known <= set(cells)), None)
     top = grid.loc[(header or 0) + 1 :].head(SAMPLE).fillna("")
+    if top.empty:
+        raise ValueError("It has no rows below its header.")
     usual = top.iloc[len(top) // 2 :]
     used = [n for n, cells in usual.items() if cells.ne("").mean() >= 0.5]
     typed = [n for n, cells in usual.items() if _mostly_values(cells)]

@@ -129,7 +129,9 @@ def holds_modes(cells: pd.Series) -> bool:
     """Tell a few operating modes from remarks, from labels, and from names that never recur."""
     words = as_modes(cells).dropna()
     found, spells = set(words.unique()), words.ne(words.shift()).fillna(True).sum()
-    labels = LABEL_NAME.fullmatch(plain_name(cells.name)) or found & (ANOMALOUS - {"on"})
+    # Beside "idle" and "running", "fault" is one more state. Beside "normal", it is a verdict.
+    verdicts = found & (ANOMALOUS - {"on"}) and (len(found) == 2 or found & (NORMAL - {"off"}))
+    labels = LABEL_NAME.fullmatch(plain_name(cells.name)) or verdicts
     recurs = spells > len(found) or len(found) == 2
     few = 1 < len(found) <= min(MOST_MODES, len(words) / 2)
     return bool(few and recurs and not labels and len(words) > len(cells) / 2)

@@ -21,9 +21,10 @@ TAG = re.compile(
     r"|measurement|device|machine|host|node|station|asset|statistic) ?(id|name|no)?|name|key|id"
     r"|タグ名?|項目名?"
 )
-VALUE = re.compile(r"(v|tag )?val(ue)?|state|reading|wert|(測定)?値")
+VALUE = re.compile(r"(v|tag |float|int)?val(ue)?|state|reading|wert|(測定)?値")
 UNIT = re.compile(r"(eng )?units?( of measure(ment)?)?|uom|einheit|単位")
 QUALITY = re.compile(r"(opc |data )?quality|status|品質")
+OPC_UNCERTAIN, OPC_GOOD = 64, 192  # codes of quality; those below the first are bad
 LONGEST_START = 50  # rows
 ROUND = [m * 10.0**n for n in range(-3, 1) for m in (1, 2, 5)]
 ROUND += [m * n for n in (1, 60) for m in (10, 15, 20, 30, 60, 120, 300)] + [43_200, 86_400]
@@ -110,7 +111,7 @@ def pivot(columns: Columns, times: pd.Series, tags: list[Any]) -> pd.DataFrame:
     if not habits.last:
         if habits.every:
             habits.pause = patience(np.cumsum(steps_of(table.index)) / habits.every)
-        habits.holds = [name for name, own in waits.items() if _on_change(own)]
+        habits.holds = [n for n, own in waits.items() if _on_change(own) or is_text(series[n])]
         habits.erratic = [name for name, own in waits.items() if not _even(own)]
     habits.tags = tags
     table = on_grid(table, habits, [] if labels is None else [labels.name])
@@ -126,12 +127,14 @@ def _cells(columns: Columns, table: pd.DataFrame, tags: list[Any]) -> dict[Any, 
     found = {name: table[name] for name in columns.chosen["commands"] + free * (not tags)}
     if not tags:
         return found
-    readings = [n for n in free if _has_readings(table[n])]
+    readings = [n for n in free if _has_readings(table[n]) and not _named(QUALITY, [n])]
     left = [n for n in _named(VALUE, free)[:1] if set(readings) <= {n}] or free
     if len(left) == 1:
         cells = table[left[0]]
         for quality in _named(QUALITY, free):
-            bad = table[quality].astype(str).str.match("(?i)bad")
+            codes = pd.to_numeric(table[quality], errors="coerce").astype(float)
+            opc = codes.lt(OPC_UNCERTAIN) & codes.eq(OPC_GOOD).any()
+            bad = table[quality].astype(str).str.match("(?i)bad") | opc
             cells = cells.mask(bad, "" if is_text(cells) else None)
         for unit in _named(UNIT, free)[:1]:
             cells, written = (part.astype(TEXT).fillna("") for part in (cells, table[unit]))

@@ -45,7 +45,7 @@ ORDERS = {
 }
 TIME_NAME = re.compile(
     r"((unix|epoch|utc|local|elapsed|event|log|record|sample) ?)?"
-    r"(time ?stamp|date ?time|time|date|epoch|elapsed|zeit(stempel)?|datum"
+    r"((time|t) ?stamp|date ?time|time|date|epoch|elapsed|zeit(stempel)?|datum"
     r"|日時|時刻|日付|時間|年月日|タイムスタンプ|経過時間)"
     r"( (utc|local|unix|epoch|[mun]?s|sec(ond)?s?|min(ute)?s?|h|hours?|秒|分))?"
 )

@@ -25,7 +25,7 @@ SECONDS = {
     "day": 86_400,
     "week": 604_800,
 }
-COUNTS = {"": 1, "k": 1e3, "K": 1e3, "Mil": 1e6, "Bil": 1e9}  # as dashboards shorten numbers
+COUNTS = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9}  # as dashboards write
 FEW = 12
 
 

@@ -64,7 +64,7 @@ class Monitor(State):
     notes: list[str]
     timed: bool
     seen: list[Any]  # digests of the rows that their times cannot tell from new ones
-    held: tuple[Any, ...]  # the values, times and names of rows to which readings may still come
+    held: tuple[Any, ...]  # the values, times and names of the last rows, if they are not sure yet
 
     def __init__(self, model: Detector) -> None:
         self.stream, self.stand_ins = model.stream(), StandIns.start(model)
@@ -98,8 +98,8 @@ class Monitor(State):
         habits, notes, held = Habits.of(data), list(data.notes), self.held
         habits.last |= self.habits.last
         raw, seen = self._unseen(data, notes)
-        if len(raw) and (habits.tags or habits.every):
-            raw, held = self._completed(raw, habits)
+        if len(raw) and data.timed:
+            raw, held = self._completed(raw, habits, notes)
         closed = self._judge(raw, habits, data.timed) if len(raw) else []
         self.absences.habits, self.timed = habits, data.timed
         self.seen, self.held, self.notes = seen, held, notes
@@ -156,27 +156,46 @@ class Monitor(State):
                 raw, times = _believable(raw, times[0] if latest is None else latest, notes)
             new = np.ones(len(raw), bool) if latest is None else np.asarray(times > latest)
             # A coarse clock repeats a time, and one that is set back repeats an hour.
-            end = max([*times[-1:], *[latest] * (latest is not None)])
+            end = max([*times[-2:][:1], *[latest] * (latest is not None)])  # the last may be held
             before, after = _doubtful_from(end if latest is None else latest), _doubtful_from(end)
-            recent = np.flatnonzero(np.where(new, times >= after, times >= before))
+            known = times.isin([time for time, _ in self.seen])
+            recent = np.flatnonzero(np.where(new, times >= after, times >= before) | known)
             rows = [(times[n], _digest(raw.iloc[n])) for n in recent]
             if not (data.habits.tags or data.habits.every):
-                new[recent] |= np.array([row not in self.seen for row in rows], bool)
+                new[recent] = [row not in self.seen for row in rows]
             seen = [row for row in dict.fromkeys(self.seen + rows) if row[0] >= after]
         if n_old := int(np.sum(~new)):
             until = f", up to {latest}" * data.timed
             notes.append(f"Skipped {count(n_old, 'row')} that came before{until}.")
         return raw[new], seen
 
-    def _completed(self, raw: pd.DataFrame, habits: Habits) -> tuple[pd.DataFrame, Any]:
-        """Join a long table's rows to those held back, and hold back the last."""
+    def _completed(
+        self, raw: pd.DataFrame, habits: Habits, notes: list[str]
+    ) -> tuple[pd.DataFrame, Any]:
+        """Join the rows to those held back, and hold back the last if it is not sure yet.
+
+        A long table's may get more readings. One after a gap may have a garbled time, and then
+        all true ones would be taken for old.
+        """
+        long, dated = habits.tags or habits.every, isinstance(raw.index, pd.DatetimeIndex)
         if self.held:
             (values, times, names), zone = self.held, getattr(raw.index, "tz", None)
             index = pd.Index([time.tz_convert(zone) for time in times] if zone else times)
-            raw = pd.concat([pd.DataFrame(values, index, names), raw]).groupby(level=0).last()
-        raw = tags.on_grid(raw, habits, [])
-        full = raw if self.stream.n_rows else tags.from_full_row(raw)
-        ready, rest = (raw[:0], raw) if full is None else (full[:-1], full[-1:])
+            before = pd.DataFrame(values, index, names)
+            if dated and self.stream.n_rows and habits.gaps(raw.index[:1].append(index))[-1]:
+                notes.append(f"Skipped the row of {index[-1]}, since much earlier ones follow it.")
+                before = before[:-1]
+            raw = pd.concat([before, raw])
+            raw = raw.groupby(level=0).last() if long else raw.sort_index(kind="stable")
+        if long:
+            raw = tags.on_grid(raw, habits, [])
+            full = raw if self.stream.n_rows else tags.from_full_row(raw)
+            ready, rest = (raw[:0], raw) if full is None else (full[:-1], full[-1:])
+        else:
+            latest = self.absences.times.get(self.stream.n_rows - 1, raw.index[0])
+            if not (dated and habits.gaps(raw.index.insert(0, latest))[-1]):
+                return raw, ()
+            ready, rest = raw[:-1], raw[-1:]
         return ready, (rest.to_numpy(), rest.index.tolist(), rest.columns.tolist())
 
     def _judge(self, raw: pd.DataFrame, habits: Habits, timed: bool) -> list[Event]:
@@ -202,7 +221,7 @@ def _believable(raw: pd.DataFrame, latest: Any, notes: list[str]) -> tuple[pd.Da
     """Drop a time that is years ahead. All true ones after it would be taken for old."""
     times: Any = raw.index
     if (times.tz is None) != (latest.tz is None):
-        raise ValueError("Its times and those before must all have an offset from UTC, or none.")
+        raise ValueError("The new times and the old must all have an offset from UTC, or none.")
     if (ahead := times > max(latest, pd.Timestamp.now(latest.tz)) + LEAP).any():
         notes.append(f"Skipped {count(ahead.sum(), 'row')} in the future: {times[ahead][0]}.")
     return raw[~ahead], times[~ahead]

@@ -14,6 +14,8 @@ from tsadlib.files.recording import Recording
 from tsadlib.inputs import Array
 from tsadlib.preparation.treatments import Preparation
 
+SPAN = 100  # rows to average: one row's noise, if it were held, would pass for a shift in a partner
+
 
 @dataclass(eq=False)
 class StandIns(State):
@@ -44,13 +46,13 @@ class StandIns(State):
         overdue = waited >= np.divide(patience, 3)
         overdue[:, [*self.preparation.counters, *self.preparation.trends]] = False
 
-        def held(now: Array, before: Array) -> Any:
+        def held(now: Array, before: Array, span: int = 1) -> Any:
             table = pd.DataFrame(np.vstack([before, np.where(overdue, np.nan, now)]))
-            return table.ffill().to_numpy()[1:]
+            return table.ewm(span=span, adjust=False, ignore_na=True).mean().to_numpy()[1:]
 
         shown = guesses.scaler(self.preparation.departures(values, data.sensors.index))
         moved = held(shown, self.last[0])
-        left = held(moved @ weights, self.last[1])
+        left = held(moved @ weights, self.last[1], SPAN)
         self.waited, self.last = waited[-1], np.array([moved[-1], left[-1]])
         moved = moved + overdue * (left - moved @ weights)
         values = (values + (moved - shown) * guesses.scaler.scale)[:, order]

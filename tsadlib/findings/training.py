@@ -140,8 +140,9 @@ def cross_fitted(model: Detector, data: Recording) -> list[Part]:
 def suspects(data: Recording) -> NDArray[np.bool_]:
     """Mark the rows around anything that stands far from the median of its kind.
 
-    That is a reading, its departure from what is expected, or a baseline's score, each within its
-    operating mode; or a reading that stands still. Medians do not mind faults among the rows.
+    That is a reading, its departure from what is expected or from its partners, or a baseline's
+    score, each within its operating mode; or a reading that stands still. Medians do not mind
+    faults among the rows.
     """
     from scipy.ndimage import binary_dilation, median_filter
 
@@ -149,7 +150,10 @@ def suspects(data: Recording) -> NDArray[np.bool_]:
     sensors = data.sensors.loc[:, own]
     scout = Mahalanobis(checks=False).fit(sensors)
     departures, _ = scout.prepare(*scout.check_series(sensors))
-    views = pd.DataFrame(np.c_[sensors, departures, scout.decision_function(sensors)])
+    apart = departures @ np.linalg.pinv(np.atleast_2d(np.cov(departures.T)), 1e-9, hermitian=True)
+    # Only each row's worst: with a view for every sensor, too much of a real server is suspect.
+    apart = np.max(np.abs(apart - np.median(apart, 0)) / np.maximum(apart.std(0), 1e-12), axis=1)
+    views = pd.DataFrame(np.c_[sensors, departures, apart, scout.decision_function(sensors)])
     modes = data.raw[[name for name in data.raw if name in data.modes]].ffill().fillna(0).to_numpy()
     groups = views.groupby(modes @ np.arange(modes.shape[1], dtype=float))
     views -= groups.transform("median")
