@@ -203,7 +203,9 @@ def test_a_chapter_offers_a_notebook_with_no_dead_link(path, book, html, resolve
     name, notebook = f"notebooks/{path.stem}.html", nbformat.read(path, 4)
     (button,) = re.findall(r'href="([^"]*)"[^>]*btn-download-source-button', html[name])
     # The book may have been built with the repository's address, or without.
-    given = re.search(r'git\+([^\\"]+)', (book / urljoin(name, button)).read_text(encoding="utf-8"))
+    given = re.search(
+        r'git\+(\w+:[^\\"]+)', (book / urljoin(name, button)).read_text(encoding="utf-8")
+    )
     offered = nbformat.read(book / urljoin(name, button), 4)
     assert offered == standalone(notebook, given[1] if given else "")
 

@@ -373,9 +373,7 @@ class Detector(State, BaseEstimator, ABC):
         table, flags = self.check_rows(X, commands)
         if (n_rows := len(table.values)) <= self.warmup_:
             why = f"{self.warmup_ + 1} are needed: the first {self.warmup_} are too early to judge"
-            raise ValueError(
-                f"X has {n_rows} rows, but {why if self.warmup_ else '1 is needed'}."
-            )
+            raise ValueError(f"X has {n_rows} rows, but {why if self.warmup_ else '1 is needed'}.")
         return table, flags
 
     def prepare(self, table: Table, flags: Table, stop: int | None = None) -> tuple[Array, Array]:

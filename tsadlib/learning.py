@@ -21,20 +21,16 @@ from tsadlib.stream import checked_scores
 SHORTEST_SECTION = 160  # rows, of which a fifth is held out
 
 
-def are_runs(X: Any, rows_needed: int) -> bool:
-    """Tell a list of runs from a list of rows, which is one table.
-
-    >>> are_runs([np.zeros((500, 2))] * 3, 100), are_runs([[1.0, 2.0]] * 3, 100)
-    (True, False)
-    """
+def are_runs(X: Any, model: Any) -> bool:
+    """Tell a list of runs from a list of rows, which is one table."""
     if not (isinstance(X, list | tuple) and X):
         return False
-    return np.ndim(X[0]) == 2 or (getattr(X[0], "ndim", 0) == 1 and len(X) < rows_needed)
+    return np.ndim(X[0]) == 2 or (getattr(X[0], "ndim", 0) == 1 and len(X) < model.rows_needed())
 
 
 def read_runs(model: Any, X: Any, commands: Any) -> dict[int, tuple[Table, Table]]:
     """Check the training rows. Return each run that is long enough, and its commands, by number."""
-    if not are_runs(X, model.rows_needed()):
+    if not are_runs(X, model):
         table = as_table(X)
         model.check_size(*table.values.shape)
         return {0: (table, model.check_commands(commands, table))}

@@ -8,5 +8,5 @@ CONSTANTS = [(3, "with_column = lambda rows: np.c_[rows, np.ones(len(rows))]", "
 MISTAKES = [
     (3, "with_column = lambda rows: rows", "three columns"),
     (3, "with_column = lambda rows: lagged(rows, 1)", "ought to be quiet"),
-    (3, "with_column = lambda rows: np.c_[rows, pd.Series(rows[:, 0]).shift(50)]", "missing"),
+    (3, "with_column = lambda rows: np.c_[rows, np.r_[[np.nan] * 50, rows[:-50, 0]]]", "missing"),
 ]

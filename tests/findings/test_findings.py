@@ -290,3 +290,12 @@ def test_a_history_shows_a_relation_that_breaks_again_and_again():
         rows.iloc[start : start + 25, 1 + n % 2] += 2
     found = Findings(baselines.Mahalanobis(), rows, cross_fit=True)
     assert [event.start for event in found.events] == pytest.approx(list(starts), abs=5)
+
+
+@pytest.mark.public_data
+def test_a_servers_history_is_not_flooded_by_its_ordinary_bursts():
+    data = tsadlib.datasets.load_smd("2-3")
+    rows, labels = data.test[-8000:], data.labels[-8000:]
+    alarms = tsadlib.Findings(tsadlib.baselines.Mahalanobis(), rows, cross_fit=True).alarms
+    assert alarms[labels == 0].mean() < 0.04
+    assert alarms[labels == 1].mean() > 0.5

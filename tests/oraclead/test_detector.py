@@ -191,7 +191,7 @@ def test_the_demo(model):
     alarms = model.predict(DATA.test)
     assert alarms[200:260].mean() > 0.8
     assert alarms[450:600].mean() > 0.8
-    assert not alarms[np.r_[:200, 310:450, 650:800]].any()  # a check may linger for 50 rows
+    assert not alarms[np.r_[:200, 310:450, 680:800]].any()  # a check lingers after a fault
     assert max(model.detect(DATA.test), key=lambda e: e.stop - e.start).causes[0] == 2
     assert oraclead.root_cause_scores(model.explain(DATA.test, 520).deviation).argmax() == 2
 

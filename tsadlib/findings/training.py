@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from tsadlib import events
-from tsadlib.alarms.checks import KINDS, NEVER, repeats
+from tsadlib.alarms.checks import KINDS, NEVER, RESTLESS, repeats
 from tsadlib.baselines import Mahalanobis
 from tsadlib.detector import Detector
 from tsadlib.files.habits import PATIENCE
@@ -148,7 +148,7 @@ def suspects(data: Recording) -> NDArray[np.bool_]:
 
     own = ~data.sensors.columns.isin(data.modes)
     sensors = data.sensors.loc[:, own]
-    scout = Mahalanobis(checks=False).fit(sensors)
+    scout = Mahalanobis().fit(sensors)
     departures, _ = scout.prepare(*scout.check_series(sensors))
     apart = departures @ np.linalg.pinv(np.atleast_2d(np.cov(departures.T)), 1e-9, hermitian=True)
     # Only each row's worst: with a view for every sensor, too much of a real server is suspect.
@@ -169,4 +169,6 @@ def suspects(data: Recording) -> NDArray[np.bool_]:
         most = MOST_SPELLS if odd.mean() < MOST_LEFT_OUT / 2 else 3
         if len(events.runs(wider)) <= most and np.mean(suspect | wider) < 1 - MOST_LEFT_OUT:
             suspect |= wider * (odd.mean() < MOST_LEFT_OUT)
-    return suspect
+    # A restless plant's bursts are its usual life, and a model that never saw one would flood.
+    usual_life = (scout.restless_ or 1) > RESTLESS and suspect.mean() > MOST_LEFT_OUT / 2
+    return suspect & (not usual_life)
