@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,15 @@ def match_columns(table: Table, names: list[Any] | None, count: int, what: str =
             f"input: the columns that it had in training.{hint * (n_rows == count)}"
         )
     return table
+
+
+def channel_name(column: object, word: str = "column") -> str:
+    """Return a column's name for people.
+
+    >>> channel_name("flow"), channel_name(2)
+    ('flow', 'column 2')
+    """
+    return f"{word} {column}" if isinstance(column, Integral) else str(column)
 
 
 def match_commands(commands: Any, table: Table) -> Table:

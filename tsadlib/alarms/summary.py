@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 from math import floor, log10
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from tsadlib.alarms.checks import LONG, OFFSET, SURPRISE
 from tsadlib.alarms.journal import OPENING
 from tsadlib.events import Event
-from tsadlib.inputs import Array
+from tsadlib.inputs import Array, channel_name
 from tsadlib.preparation.cleaning import BRIEF
 from tsadlib.preparation.residuals import ODD, Residuals
 
@@ -112,6 +111,7 @@ def describe(
     guesses, read, more = model.checks_ and model.checks_.residuals, seen["readings"][:, i], {}
     counter, at_first = i in model.preparation_.counters, " at first" * (n_rows > OPENING)
     reads, how = ("changed by" if read.min() < 0 else "rose by") if counter else "read", ""
+    columns = names or range(model.n_features_in_)
 
     if guesses is None:  # so nothing says what was expected
         ends = dict.fromkeys(figure(end, np.ptp(read)) for end in (read.min(), read.max()))
@@ -121,15 +121,14 @@ def describe(
         n_rows = n_rows if at_first and read[-1] == value else n_equal
         did = "stood still" if counter else f"was frozen at {figure(value)}"
     elif kind == "collapse":
-        usual = guesses.usual_move[i] * guesses.scaler.scale[i]
+        usual = guesses.move_in_units[i]
         did, how = "went quiet", "it moved by " + _unusual(np.diff(read, prepend=read[0]), usual)
     else:
         saw = Witness.of(i, kind, seen, guesses)
         n_rows -= len(read) - len(saw.read)
         partners = np.abs(guesses.offsets.weights[:, i]) * (np.arange(model.n_features_in_) != i)
         if kind != "score":  # several checks ring for most faults, and the rows tell which it was
-            usual_move = guesses.usual_move[i] * guesses.scaler.scale[i]
-            kind = saw.kind(usual_move, related=bool(partners.any()))
+            kind = saw.kind(guesses.move_in_units[i], related=bool(partners.any()))
         once = f"at one point it {reads} {saw.against()}"
         if saw.times > 1:
             did, how = f"spiked {'at least ' * bool(at_first)}{saw.times} times", once
@@ -137,8 +136,8 @@ def describe(
             did, how = "spiked", f"it {reads} {saw.against()}"
         elif kind == "relation":
             j = int(partners.argmax())
-            more["partner"] = names[j] if names else j
-            did, how = f"stopped moving with {_called(j, names)}", once
+            more["partner"] = columns[j]
+            did, how = f"stopped moving with {channel_name(columns[j])}", once
         elif kind == "variance":
             off = _unusual(saw.read - saw.expected, 0.8 * saw.size)
             did, how = "swung off its course", f"it was off by {off}"
@@ -151,17 +150,12 @@ def describe(
         else:
             did, how = "raised the score most", "no single reading was far off"
 
-    name = _called(i, names, "Column")
+    name = channel_name(columns[i], "Column")
     span = length(n_rows, interval and interval * n_rows)
     words = f"{name} {did} {'in' if did.endswith('times') else 'for'} {span}{how and ': '}{how}"
     if (others := event.details["checked"] - 1) > 1:
         words += f"; checks rang on {others} other channels too"
     return {"kind": kind, "summary": f"{words}."} | more
-
-
-def _called(i: int, names: Any, word: str = "column") -> str:
-    name = names[i] if names else i
-    return f"{word} {name}" if isinstance(name, Integral) else str(name)
 
 
 def _unusual(changes: Array, usual: float) -> str:

@@ -13,9 +13,10 @@ from typing import Any, TextIO
 import numpy as np
 
 from tsadlib.events import Event
-from tsadlib.files.notes import channel_name, count, listed
+from tsadlib.files.notes import count, listed
 from tsadlib.files.recording import Recording
 from tsadlib.findings import in_words
+from tsadlib.inputs import channel_name
 
 CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 

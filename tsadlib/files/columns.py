@@ -9,10 +9,11 @@ import pandas as pd
 
 from tsadlib.files import roles
 from tsadlib.files.clock import Clock
-from tsadlib.files.notes import Notes, channel_name, count, listed
+from tsadlib.files.notes import Notes, count, listed
 from tsadlib.files.numbers import NumberReader, is_text
 from tsadlib.files.recording import Recording
 from tsadlib.files.units import FEW
+from tsadlib.inputs import channel_name
 
 NO_READING = (-999, -999.9, -9999, -99999, -32768)  # what loggers write for a lost reading
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from tsadlib.detector import Detector
 from tsadlib.events import Event
-from tsadlib.files.notes import Notes, channel_name, listed, row_range
+from tsadlib.files.notes import Notes, listed, row_range
 from tsadlib.files.recording import Recording
+from tsadlib.inputs import channel_name
 
 HOW = {
     "counter": "as a counter, by the rate",

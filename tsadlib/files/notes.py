@@ -1,7 +1,6 @@
 """The wording that notes and errors share."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 from tsadlib.events import Event
@@ -52,12 +51,3 @@ def row_range(event: Event) -> str:
     if event.start == event.stop:
         return f"before {event.start}"
     return f"{event.start}-{event.stop - 1}" if event.stop - event.start > 1 else str(event.start)
-
-
-def channel_name(column: object) -> str:
-    """Return a column's name for people.
-
-    >>> channel_name("flow"), channel_name(2)
-    ('flow', 'column 2')
-    """
-    return f"column {column}" if isinstance(column, Integral) else str(column)

@@ -16,11 +16,11 @@ from tsadlib.events import Event, event_rows
 from tsadlib.files import Recording, read
 from tsadlib.files.decisions import decisions
 from tsadlib.files.habits import Habits
-from tsadlib.files.notes import channel_name, count, row_range
+from tsadlib.files.notes import count, row_range
 from tsadlib.findings.absences import KINDS, OWN_SHARE, Absences, in_order
 from tsadlib.findings.stand_ins import StandIns
 from tsadlib.findings.training import Part, cross_fitted, trained_on
-from tsadlib.inputs import Array, Table, as_table, match_columns
+from tsadlib.inputs import Array, Table, as_table, channel_name, match_columns
 from tsadlib.steps import chunks
 
 VUS_BUFFER = 100

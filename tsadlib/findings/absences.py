@@ -13,8 +13,9 @@ from tsadlib.alarms.summary import length
 from tsadlib.catalogue import State
 from tsadlib.events import Event, runs
 from tsadlib.files.habits import PATIENCE, Habits
-from tsadlib.files.notes import channel_name, count
+from tsadlib.files.notes import count
 from tsadlib.files.recording import Recording
+from tsadlib.inputs import channel_name
 
 KINDS = ("missing", "no_data")
 ERRATIC = 10  # times the usual patience, for a tag that reports when it pleases

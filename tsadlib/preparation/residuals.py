@@ -17,6 +17,7 @@ Mask = NDArray[np.bool_]
 PARTNERS, FOLDS = 6, 5
 LAGS = (0, 1, 2, 4, 8, 16)  # a channel's past is read as the means between these
 SMALLEST = 0.02  # of a channel's deviation: a smaller residual is not magnified further
+SLACK = 3  # deviations past the training range, up to which a reading feeds the forecasts
 ODD = 3.5  # usual residuals
 
 
@@ -168,7 +169,7 @@ class Residuals(State):
         """Learn from the ``kept`` rows. Also return every row's three residuals, out of fold."""
         scaler = Scaler.standard(values[kept])
         rows, used = scaler(values), kept[LAGS[-1] :]
-        limits = np.array([rows[kept].min(axis=0) - 3, rows[kept].max(axis=0) + 3])
+        limits = np.array([rows[kept].min(axis=0) - SLACK, rows[kept].max(axis=0) + SLACK])
         weights, errors = np.zeros((len(LAGS) - 1, rows.shape[1])), np.zeros(rows.shape)
         for i, column in enumerate(rows.T if len(used) else []):
             # Five weights are too few to need held-out rows.
@@ -189,6 +190,11 @@ class Residuals(State):
         """How far each channel may lie from its partners' guess, in its own units."""
         return ODD * self.offsets.size * self.scaler.scale + self.scaler.rounding
 
+    @property
+    def move_in_units(self) -> Array:
+        """How far each channel usually goes from one row to the next, in its own units."""
+        return self.usual_move * self.scaler.scale
+
     def guesses(self, values: Array, residuals: Array, by_past: bool = False) -> Array:
         """Return the guesses that left these offsets, or surprises, in the units of ``values``."""
         size = (self.surprises if by_past else self.offsets).size
@@ -204,5 +210,5 @@ class Residuals(State):
         self.n_rows += len(rows)
         moves = np.abs(rows - joined[LAGS[-1] - 1 : -1]) / self.usual_move
         dead, most = np.zeros(rows.shape, bool) if dead is None else dead, ODD * self.usual_error
-        offsets = self.offsets.without(rows, dead, *(self.limits + [[3], [-3]]))
+        offsets = self.offsets.without(rows, dead, *(self.limits + [[SLACK], [-SLACK]]))
         return np.stack([offsets, self.surprises.without(errors, dead, -most, most), moves])

@@ -9,11 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsadlib.events import Event, event_rows
-from tsadlib.files.notes import channel_name
 from tsadlib.findings import Findings
 from tsadlib.findings.absences import KINDS as ABSENCES
 from tsadlib.findings.absences import OWN_SHARE
-from tsadlib.inputs import Array
+from tsadlib.inputs import Array, channel_name
 from tsadlib.steps import chunks
 
 MOST_CHANNELS, MATRIX_SIZE = 6, 10
