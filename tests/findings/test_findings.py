@@ -180,14 +180,14 @@ def test_compare_chooses_on_the_earlier_incidents_alone():
     rows["temp"] += 6 * labels * (np.arange(2600) > 1800)
     data = read(rows.assign(known=labels), labels="known")
     models = {
-        "all": baselines.ZScore(),
         "blind": Blind(checks=False),
+        "all": baselines.ZScore(),
         "huge": tsadlib.MSCRED(windows=(900,)),
     }
     result = tsadlib.compare(data, models=models, trained_rows=1000, budget=0)
     assert result.table.xs(1.0, level=1).xs("found", axis=1, level=1).to_numpy().tolist() == [
-        [3, 3],
         [3, 0],
+        [3, 3],
     ]
     assert result.best[0] == "blind" or result.table["choosing", "false alarms"]["blind"].all()
     assert "Left out huge" in result.notes[0]

@@ -136,11 +136,12 @@ def compare(
     if "labels" not in reading:
         raise ValueError("compare needs --labels, with the column that marks known incidents.")
     names = names or [NAMES[kind] for kind in comparison.CANDIDATES]
-    chosen = {name: models.make(name, **recipe) for name in names}
+    made = [(name, models.make(name, **recipe)) for name in names]
+    chosen = dict(sorted(made, key=lambda pair: comparison.ORDER.index(type(pair[1]).__name__)))
     normal, data = source.read(file, reading)
     models.check_interval(data, normal[0].interval if normal else None)
     describe(data, data.notes)
-    say(f"Training {', '.join(names)}{f', each {FOLDS} times' * (not normal)}")
+    say(f"Training {', '.join(chosen)}{f', each {FOLDS} times' * (not normal)}")
     runs, n_rows = normal * bool(source.files), source.n_rows or 0
     result = comparison.compare(data, *runs, models=chosen, trained_rows=n_rows, budget=budget)
     lines = [result.table.to_string(float_format="{:.1f}".format), ""]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tsadlib.files import times
 from tsadlib.files.notes import Notes
-from tsadlib.files.numbers import NumberReader, is_text, tidy
+from tsadlib.files.numbers import NumberReader, is_text, share
 from tsadlib.files.times import CLOCK, DATE, is_time_name, plain_name
 
 UNITS = ["year", "month", "day", "hour", "minute", "second"]
@@ -18,12 +18,7 @@ COMPACT = r"(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d(\d\d)?)?$"
 class Clock:
     """Looks among some columns for the time; ``named`` says that the user chose them.
 
-    Attributes
-    ----------
-    used : list
-        The columns that the time came from.
-    dates : str or None
-        The order of the dates' parts, as given or as found.
+    Afterwards ``used`` holds the columns that it came from, and ``dates`` the order of its parts.
     """
 
     def __init__(
@@ -49,8 +44,8 @@ class Clock:
         if not (stamps or clocks):
             return None
         # A column such as the date of an export never changes, and is the last choice.
-        self.used = [min(stamps or clocks, key=lambda name: self.table[name].nunique() == 1)]
-        cells = self.table[self.used[0]]
+        cells = min((self.table[name] for name in stamps or clocks), key=_never_changes)
+        self.used = [cells.name]
         if stamps and clocks and _dates_only(cells):
             self.used.append(clocks[0])
             cells = _joined(cells, self.table[clocks[0]])
@@ -99,10 +94,7 @@ class Clock:
         return (name in self.titled or name == 0) and self._mostly(name, COMPACT)
 
     def _mostly(self, name: Any, pattern: str) -> bool:
-        """Say whether most of a column's first cells start with the pattern."""
-        sample = _as_text(self.table[name].head(1000))
-        matches = tidy(sample[sample != ""]).str.match(f"(?i:{pattern})")
-        return bool(matches.sum() > len(matches) / 2)
+        return share(self.table[name], pattern) > 0.5
 
     def _parse(self, cells: pd.Series) -> pd.Series:
         found, self.dates = times.parse_times(_as_text(cells), self.dates, self.notes)
@@ -123,6 +115,10 @@ def evenly_spaced(values: pd.Series) -> bool:
 
 def _as_text(cells: pd.Series) -> pd.Series:
     return cells.astype("string[pyarrow]").fillna("")
+
+
+def _never_changes(cells: pd.Series) -> bool:
+    return bool(cells.eq(cells.iloc[0]).all())
 
 
 def _dates_only(cells: pd.Series) -> bool:

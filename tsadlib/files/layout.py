@@ -32,7 +32,8 @@ def find_table(
     ``header`` is the line of the names, or 0 if there are none. A file that is too short to show
     where its rows begin has them on the line that holds all the ``known`` ones.
     """
-    grid = pd.DataFrame({number: cells.str.strip() for number, cells in grid.items()}, grid.index)
+    for number in grid:  # in place, since the text is most of the memory
+        grid[number] = grid[number].str.strip()
     filled = grid.ne("").fillna(False).any(axis=1).astype(bool)
     if not filled.any():
         raise ValueError("It is empty.")

@@ -1,11 +1,16 @@
 """Text to numbers, with either decimal mark."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tsadlib.files.habits import Habits
 from tsadlib.files.notes import Notes, count
@@ -17,12 +22,14 @@ ABSENT = re.compile(
 )
 SWITCHES = {"true": "1", "false": "0", "on": "1", "off": "0", "yes": "1", "no": "0"}
 OTHER_MARK = {".": ",", ",": "."}
+# A number with this decimal mark, and any thousands marks.
+NUMBER = r"[-+]?(([1-9]\d{0,2}([%s ']\d{3})+|\d+)([%s]\d*)?|[%s]\d+)([eE][-+]?\d+)?"
+WRITTEN = {mark: NUMBER % (other, mark, mark) for mark, other in OTHER_MARK.items()}
 # A thousands mark or a decimal mark: nothing in the cell says which.
 EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-ONLY_POINT = r"[-+]?\d+\.(\d{1,2}|\d{4,})"
 EXPONENT = r"[-+]?\d+\.\d*[eE][-+]?\d+"  # here a point can only be a decimal mark
 NEGATIVE = r"^\(([\d.,]+)\)$|^([\d.,]+)-$"  # as accounting formats write it
-GLANCE = 1000  # cells
+GLANCE = 300  # cells
 DECORATED = r"\W{0,3}\d+([.,]\d+)?(\W\D*)?"  # such as "<0.5" and "12 (est.)"
 
 
@@ -43,10 +50,17 @@ def tidy(cells: pd.Series) -> pd.Series:
     return cells
 
 
-def _written_with(mark: str) -> str:
-    """Return the pattern of a number with this decimal mark, and any thousands marks."""
-    whole = rf"([1-9]\d{{0,2}}([{OTHER_MARK[mark]} ']\d{{3}})+|\d+)"
-    return rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+def glance(cells: pd.Series) -> Iterator[str]:
+    """Yield some tidied cells from all over a column, but none that stands for no value."""
+    for cell in cells.array[:: len(cells) // GLANCE + 1].tolist():
+        if cell is not pd.NA and not ABSENT.fullmatch(text := str(cell)):
+            yield normalize("NFKC", text).replace("−", "-")
+
+
+def share(cells: pd.Series, pattern: str) -> float:
+    """Return about what share of a column's values start with the pattern; NaN if it has none."""
+    found = [re.match(pattern, cell, re.IGNORECASE) is not None for cell in glance(cells)]
+    return sum(found) / len(found) if found else np.nan
 
 
 def decimal_mark(cells: pd.Series) -> str | None:
@@ -55,12 +69,11 @@ def decimal_mark(cells: pd.Series) -> str | None:
     >>> decimal_mark(pd.Series(["1.234", "12,5"])), decimal_mark(pd.Series(["1.234", "7"]))
     (',', None)
     """
-    if 2 * cells.str.fullmatch(ONLY_POINT).sum() > len(cells):
-        return "."  # the usual case, settled by one pass
-    marked = tidy(cells[cells.str.contains("[.,．，]")]).str.replace(UNIT, "", regex=True)
-    marked = marked[~marked.str.fullmatch(EXPONENT)]
-    point, comma = (marked.str.fullmatch(_written_with(mark)) for mark in ".,")
-    votes = (point & ~comma).sum() - (comma & ~point).sum()
+    votes = 0
+    for number in (re.sub(UNIT, "", cell) for cell in glance(cells)):
+        if not re.fullmatch(EXPONENT, number):
+            point, comma = (re.fullmatch(WRITTEN[mark], number) is not None for mark in ".,")
+            votes += point - comma
     return None if votes == 0 else "." if votes > 0 else ","
 
 
@@ -80,32 +93,35 @@ class NumberReader:
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series | None:
         """Read any of the table's cells. Those of a known sensor are numbers, even if none is."""
         if not is_text(cells):
-            return None if cells.dtype.kind == "M" else _finite(cells)
-        mark = self.decimal or decimal_mark(cells.head(GLANCE))
+            return None if cells.dtype.kind == "M" else _finite(cells.astype(float), cells)
+        mark = self.decimal or decimal_mark(cells)
         self.habits.decimal = self.habits.decimal or mark
-        if mark == "." or not cells.str.contains(".", regex=False).any():
-            with suppress(ValueError):  # most columns are clean, and need none of the work below
-                plain = cells.str.replace(",", ".") if mark == "," else cells
-                return _finite(plain.mask(plain == "").astype("float64[pyarrow]"))
+        with suppress(ValueError):  # most columns are clean, and need none of the work below
+            plain = pa.array(cells.array)
+            pointed = pc.any(pc.match_substring(plain, ".")).as_py()
+            values = _floats(pc.replace_substring(plain, ",", ".") if mark == "," else plain)
+            if not pointed or (mark or self._mark(cells)) == ".":
+                return _finite(values, cells)
         text = tidy(cells).str.replace(NEGATIVE, r"-\1\2", regex=True)
         text, factors = without_units(text, self.habits.units, notes)
         text = text.str.lower().replace(SWITCHES)
-        mark = self.decimal or decimal_mark(text) or self._shown_mark or self._assumed_mark(text)
-        values = _parse(cells, text, mark, notes, cells.name in self.habits.last)
+        values = _parse(cells, text, self._mark(text), notes, cells.name in self.habits.last)
         return None if values is None else pd.Series(values * factors, name=cells.name)
 
     @cached_property
     def _shown_mark(self) -> str | None:
-        columns = (cells.head(GLANCE) for _, cells in self.table.items() if is_text(cells))
-        marks = set(map(decimal_mark, columns)) - {None}
+        marks = {decimal_mark(cells) for _, cells in self.table.items() if is_text(cells)} - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def _assumed_mark(self, text: pd.Series) -> str:
-        """Go by custom where nothing in the file shows the mark, unless that could mislead."""
+    def _mark(self, text: pd.Series) -> str:
+        """Go by any cell that shows the mark, or else by custom, unless that could mislead."""
+        if len(telling := text) > GLANCE:
+            telling = text[text.str.contains("[.,]") & ~text.str.fullmatch(f"{EITHER}|{EXPONENT}")]
+        trained = self.habits.decimal if self.habits.last else None
+        if mark := self.decimal or decimal_mark(telling) or self._shown_mark or trained:
+            return mark
         open_cells = text[text.str.fullmatch(EITHER)]
-        marks = set(open_cells.str[-4])
-        if len(open_cells) and self.habits.decimal and self.habits.last:
-            return self.habits.decimal
+        marks = set(open_cells.str[-4].unique())
         if marks <= {self.customary}:
             return self.customary or "."
         if marks == {"."} and not text.str.fullmatch(r"[-+]?\d+").any():
@@ -122,7 +138,7 @@ def _parse(
 ) -> pd.Series | None:
     """Read tidied text. A word is a missing reading, but a number that is garbled is an error."""
     exact = text.str.fullmatch(EXPONENT)
-    is_number = exact | text.str.fullmatch(_written_with(mark))
+    is_number = exact | text.str.fullmatch(WRITTEN[mark])
     unread = cells[~is_number & ~is_absent(cells)]
     if len(unread) > is_number.sum() and not known:
         readings = cells[is_number | cells.str.fullmatch(DECORATED)].nunique()
@@ -141,9 +157,12 @@ def _parse(
             f"{unread.iloc[0][:40]!r} on line {unread.index[0]}."
         )
     plain = text.str.replace(f"[{OTHER_MARK[mark]} ']", "", regex=True).str.replace(",", ".")
-    return _finite(text.where(exact, plain).where(is_number).astype("float64[pyarrow]"))
+    return _finite(_floats(pa.array(text.where(exact, plain).where(is_number))), cells)
 
 
-def _finite(cells: pd.Series) -> pd.Series:
-    values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+def _floats(text: Any) -> Any:
+    return pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()).to_numpy(False)
+
+
+def _finite(values: Any, cells: pd.Series) -> pd.Series:
     return pd.Series(np.where(np.isfinite(values), values, np.nan), cells.index, name=cells.name)

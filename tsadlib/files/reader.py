@@ -8,7 +8,6 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
@@ -112,9 +111,9 @@ def read(
         if isinstance(path, pd.DataFrame):
             table = sources.read_frame(path)
         else:
-            grid, separator = _load(Path(path), separator, decimal, encoding, sheet, notes)
+            table, separator = _load(Path(path), separator, decimal, encoding, sheet, notes)
             known, typed = {*habits.time, *habits.tags} - {""}, Path(path).suffix.lower() in TYPED
-            table = grid if typed else layout.find_table(grid, header, known, notes)
+            table = table if typed else layout.find_table(table, header, known, notes)
         if table.empty:
             raise ValueError("It has no rows of numbers.")
         table = _without_marks(roles.name_columns(table, notes), habits.missing)
@@ -172,7 +171,7 @@ def _load(
             return sources.read_array(path), None
         if suffix in (".xlsx", ".xlsm"):
             return sources.read_workbook(path, sheet, notes), None
-    except (zipfile.BadZipFile, ParseError, KeyError, pa.ArrowException) as error:
+    except (zipfile.BadZipFile, SyntaxError, KeyError, pa.ArrowException) as error:
         raise ValueError(f"It is damaged, or is not a {suffix} file ({error}).") from None
     text = sources.decode(path.read_bytes(), encoding, notes)
     return sources.read_text(text, separator, decimal)

@@ -13,12 +13,10 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
 
 from tsadlib.files.layout import SAMPLE, VALUE
 from tsadlib.files.notes import Notes, count, listed
@@ -45,8 +43,10 @@ def check_size(n_bytes: int = 0, n_rows: int = 0, n_columns: int = 0) -> None:
 
 def decode(data: bytes, encoding: str | None, notes: Notes) -> str:
     """Turn bytes into text with plain line ends."""
-    if encoding is None:
-        unpadded = data.rstrip(b"\0")  # a logger may fill its last block with zeros
+    unpadded = data.rstrip(b"\0")  # a logger may fill its last block with zeros
+    if encoding is None and not (data.isascii() and b"\0" not in unpadded):
+        import chardet  # slow to start
+
         found = chardet.detect(
             unpadded, include_encodings=ENCODINGS, max_bytes=MAX_BYTES, compat_names=False
         )
@@ -55,7 +55,7 @@ def decode(data: bytes, encoding: str | None, notes: Notes) -> str:
         if encoding.startswith("cp"):
             notes.append(f"Read as {encoding}; if names look wrong, pass --encoding.")
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding or "ascii")
     except (LookupError, UnicodeError) as error:
         raise ValueError(f"It is not {encoding} ({error}). Name the right --encoding.") from None
     return text.lstrip("\ufeff").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
@@ -94,7 +94,8 @@ def read_text(text: str, separator: str | None, decimal: str | None) -> tuple[pd
         text = text.replace(f'{separator} "', f'{separator}"')  # or the quote would be text
     widths = Counter(map(len, csv.reader(sample[len(sample) // 2 :], delimiter=separator)))
     width = max(widths.most_common(1)[0][0], 1)
-    check_size(n_rows=text.count("\n"), n_columns=width)
+    n_lines = text.count("\n") + (not text.endswith("\n"))
+    check_size(n_rows=n_lines, n_columns=width)
 
     ragged: dict[int, list[str]] = {}
 
@@ -106,7 +107,7 @@ def read_text(text: str, separator: str | None, decimal: str | None) -> tuple[pd
     table = pyarrow.csv.read_csv(
         io.BytesIO(text.encode()),
         # Lines are numbered only on one thread.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -121,7 +122,7 @@ def read_text(text: str, separator: str | None, decimal: str | None) -> tuple[pd
         check_size(n_rows=len(grid) + len(ragged), n_columns=max(map(len, ragged.values())))
         others = _as_grid(ragged.values(), list(ragged))
         grid = pd.concat([grid, others]).sort_index()
-    if '"' in text:
+    if len(grid) < n_lines:  # a quoted cell has several lines
         _check_quotes(grid, separator, width)
     return grid, separator
 
@@ -187,9 +188,11 @@ def _cell_text(value: Any) -> str:
 
 def read_parquet(path: Path) -> pd.DataFrame:
     """Return a Parquet file's table."""
-    shape = pyarrow.parquet.read_metadata(path)
+    from pyarrow import parquet
+
+    shape = parquet.read_metadata(path)
     check_size(n_rows=shape.num_rows, n_columns=shape.num_columns)
-    return read_frame(pyarrow.parquet.read_table(path).to_pandas())
+    return read_frame(parquet.read_table(path).to_pandas())
 
 
 def read_frame(frame: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from tsadlib.files import units
 from tsadlib.files.columns import Columns
 from tsadlib.files.habits import ENOUGH, PATIENCE, Habits, patience, steps_of
 from tsadlib.files.notes import listed
-from tsadlib.files.numbers import GLANCE, is_absent, is_text
+from tsadlib.files.numbers import is_absent, is_text, share
 from tsadlib.files.repairs import timed_rows
 from tsadlib.files.sources import MAX_COLUMNS, TEXT, check_size
 from tsadlib.files.times import plain_name
@@ -24,6 +24,7 @@ TAG = re.compile(
 VALUE = re.compile(r"(v|tag |float|int)?val(ue)?|state|reading|wert|(測定)?値")
 UNIT = re.compile(r"(eng )?units?( of measure(ment)?)?|uom|einheit|単位")
 QUALITY = re.compile(r"(opc |data )?quality|status|品質")
+READING = r"[-+]?\d+[.,]\d+$"
 OPC_UNCERTAIN, OPC_GOOD = 64, 192  # codes of quality; those below the first are bad
 LONGEST_START = 50  # rows
 ROUND = [m * 10.0**n for n in range(-3, 1) for m in (1, 2, 5)]
@@ -38,7 +39,7 @@ def find_tags(columns: Columns, times: pd.Series) -> list[Any]:
     if (remembered := columns.find(columns.habits.tags, free)) and None not in remembered:
         return remembered
     known, values = columns.needed(free), _named(VALUE, free)
-    words = [n for n in free if _has_words(table[n]) and n not in values + known]
+    words = [n for n in free if n not in values + known and _has_words(table[n])]
     named = [n for n in _named(TAG, free) if n in words or plain_name(n).endswith(("id", "no"))]
     candidates = [n for n in named + words if not (_named(UNIT, [n]) or _named(QUALITY, [n]))]
     if not candidates:
@@ -67,17 +68,8 @@ def _named(pattern: re.Pattern[str], names: list[Any]) -> list[Any]:
     return [name for name in names if pattern.fullmatch(plain_name(name))]
 
 
-def _has_readings(cells: pd.Series) -> bool:
-    sample = cells.iloc[:: len(cells) // GLANCE + 1].astype(str)
-    return bool(sample.str.fullmatch(r"[-+]?\d+[.,]\d+").any())
-
-
 def _has_words(cells: pd.Series) -> bool:
-    if not is_text(cells):
-        return False
-    sample = cells.iloc[:: len(cells) // GLANCE + 1]
-    sample = sample[~is_absent(sample)]
-    return sample.str.match(r"(?i)\W{0,2}\d|(on|off|true|false|yes|no)$").sum() < len(sample) / 2
+    return is_text(cells) and share(cells, r"\W{0,2}\d|(on|off|true|false|yes|no)$") < 0.5
 
 
 def pivot(columns: Columns, times: pd.Series, tags: list[Any]) -> pd.DataFrame:
@@ -127,7 +119,7 @@ def _cells(columns: Columns, table: pd.DataFrame, tags: list[Any]) -> dict[Any, 
     found = {name: table[name] for name in columns.chosen["commands"] + free * (not tags)}
     if not tags:
         return found
-    readings = [n for n in free if _has_readings(table[n]) and not _named(QUALITY, [n])]
+    readings = [n for n in free if share(table[n], READING) > 0 and not _named(QUALITY, [n])]
     left = [n for n in _named(VALUE, free)[:1] if set(readings) <= {n}] or free
     if len(left) == 1:
         cells = table[left[0]]

@@ -264,15 +264,14 @@ def _remembered(model: Detector) -> str:
 
 def _continued(events: list[Event], later: list[Event], edge: int) -> list[Event]:
     """Add the next part's events. One that picks up a fault at the edge goes on with its event."""
-    events = list(events)
+    events, latest = list(events), {event.causes[0]: n for n, event in enumerate(events)}
     for event in later:
-        same = [n for n, e in enumerate(events) if e.causes[0] == event.causes[0]]
-        if same and (last := events[same[-1]]).start < edge and event.start < last.stop + JOIN:
+        n = latest.get(event.causes[0], -1)
+        if n >= 0 and (last := events[n]).start < edge and event.start < last.stop + JOIN:
             severity = max(last.severity or 0, event.severity or 0)
-            events[same[-1]] = replace(
-                last, stop=event.stop, end_time=event.end_time, severity=severity
-            )
+            events[n] = replace(last, stop=event.stop, end_time=event.end_time, severity=severity)
         else:
+            latest[event.causes[0]] = len(events)
             events.append(event)
     return events
 

@@ -1,5 +1,6 @@
 """What no detector can see, since it gets a number in every cell: silent sensors, and lost rows."""
 
+from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -93,9 +94,9 @@ class Absences(State):
                 summary = f"{channel_name(event.causes[0])} was out of line in some of these rows."
                 details |= {"kind": "shift", "summary": summary, "checked": len(own)}
                 details["shares"] = [100 // len(own) / 100] * len(own)
-            if any(0 <= event.start - row <= self.reach for row in self.gaps):
+            if bisect(self.gaps, event.start) > bisect(self.gaps, event.start - self.reach - 1):
                 details["after_gap"] = True
-            holes = self.holes[event.causes[0]].clip(event.start - 1, event.stop)
+            holes = self._near(event, event.causes[0]).clip(event.start - 1, event.stop)
             if filled := int(np.diff(holes).sum()):
                 details["filled_cells"] = filled
             kept.append(replace(event, details=details))
@@ -115,9 +116,13 @@ class Absences(State):
         erratic = name in self.habits.erratic and not said_so
         return self.habits.patience.get(name, PATIENCE) * (ERRATIC if erratic else 1)
 
+    def _near(self, event: Event, name: Any) -> NDArray[np.intp]:
+        starts, stops = (holes := self.holes[name]).T
+        return holes[bisect(stops, event.start - LONG - 2) : bisect(starts, event.stop)]
+
     def _is_echo(self, event: Event, name: Any) -> bool:
         """Say whether an event starts in a long hole of this sensor, and ends soon after it."""
-        starts, stops = self.holes[name].T
+        starts, stops = self._near(event, name).T
         lag = LONG if event.details["kind"] == "collapse" else 1  # that check averages its rows
         inside = (starts <= event.start) & (event.start <= stops + lag)
         over = event.stop <= stops + self.reach + JOIN

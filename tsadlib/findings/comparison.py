@@ -1,6 +1,6 @@
 """Choosing a detector by a few known incidents, without marking its own homework."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsadlib.alarms.levels import JOIN
-from tsadlib.catalogue import DETECTORS, find
+from tsadlib.catalogue import BASELINES, DETECTORS, find
 from tsadlib.detector import Detector
 from tsadlib.events import runs
 from tsadlib.files.notes import count
@@ -20,7 +20,10 @@ from tsadlib.settings import check_number
 
 SENSITIVITIES = (1.0, 0.5, 2.0)  # a tie goes to the first
 FEWEST = 3  # incidents in each part, for a choice to mean something
-CANDIDATES = [kind for kind in DETECTORS if kind != "RandomScore"]
+# The simplest and cheapest come first, and so win a tie.
+_FIRST = ["OutOfLimits", "ZScore", *BASELINES, "MAFLSTM", "OracleAD", "MSCRED"]
+ORDER = list(dict.fromkeys([*_FIRST, *DETECTORS]))
+CANDIDATES = [kind for kind in ORDER if kind != "RandomScore"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,7 @@ def compare(
     *normal : Recording
         What to train on. With none, and no ``trained_rows``, ``data`` is judged as a history.
     models : dict of Detector by name, optional
-        By default every method and baseline. A tie goes to the later one, so put simple ones last.
+        By default every method and baseline. A tie goes to the earlier, so put simple ones first.
     budget : float
         The most false alarms in 1,000 normal rows. A long one counts once for every 50 rows.
 
@@ -130,11 +133,8 @@ def _tally(labels: NDArray[Any], alarms: NDArray[Any]) -> dict[str, float]:
 
 
 def _best(table: Any, budget: float) -> Any:
-    names = list(dict.fromkeys(table.index.get_level_values(0)))
-
-    def merit(key: tuple[str, float]) -> Iterable[float]:
-        row = table.loc[key]
-        return row["found"], -row["false alarms"], -SENSITIVITIES.index(key[1]), names.index(key[0])
+    def cost(key: tuple[str, float]) -> tuple[float, ...]:
+        return -table.loc[key, "found"], table.loc[key, "false alarms"], SENSITIVITIES.index(key[1])
 
     allowed = table[(table["false alarms"] <= budget) & (table["found"] > 0)]
-    return max(allowed.index.tolist(), key=lambda key: tuple(merit(key)), default=None)
+    return min(allowed.index.tolist(), key=cost, default=None)

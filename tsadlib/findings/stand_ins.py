@@ -13,6 +13,7 @@ from tsadlib.files.habits import PATIENCE
 from tsadlib.files.recording import Recording
 from tsadlib.inputs import Array
 from tsadlib.preparation.treatments import Preparation
+from tsadlib.steps import chunks
 
 SPAN = 100  # rows to average: one row's noise, if it were held, would pass for a shift in a partner
 
@@ -38,8 +39,15 @@ class StandIns(State):
         """Return the next rows with their stand-ins. A counter or a trend just stands still."""
         if model.checks_ is None:
             return data
-        order, guesses = model.callers_order(data.sensors), model.checks_.residuals
-        own, weights = np.argsort(order), guesses.offsets.weights
+        values, order = np.empty(data.sensors.shape), model.callers_order(data.sensors)
+        for rows in chunks(len(data)):
+            values[rows] = self._next(model.checks_.residuals, data[rows], np.argsort(order))[
+                :, order
+            ]
+        sensors = pd.DataFrame(values, data.sensors.index, data.sensors.columns, copy=False)
+        return replace(data, sensors=sensors)
+
+    def _next(self, guesses: Any, data: Recording, own: Any) -> Array:
         values, rows = data.sensors.to_numpy(float)[:, own], np.arange(len(data))[:, None]
         waited = rows - np.maximum.accumulate(np.where(data.filled[:, own], -1 - self.waited, rows))
         patience = [data.habits.patience.get(name, PATIENCE) for name in data.sensors.columns[own]]
@@ -51,9 +59,8 @@ class StandIns(State):
             return table.ewm(span=span, adjust=False, ignore_na=True).mean().to_numpy()[1:]
 
         shown = guesses.scaler(self.preparation.departures(values, data.sensors.index))
-        moved = held(shown, self.last[0])
+        moved, weights = held(shown, self.last[0]), guesses.offsets.weights
         left = held(moved @ weights, self.last[1], SPAN)
         self.waited, self.last = waited[-1], np.array([moved[-1], left[-1]])
         moved = moved + overdue * (left - moved @ weights)
-        values = (values + (moved - shown) * guesses.scaler.scale)[:, order]
-        return replace(data, sensors=pd.DataFrame(values, data.sensors.index, data.sensors.columns))
+        return values + (moved - shown) * guesses.scaler.scale

@@ -1,5 +1,6 @@
 """Training on recordings: on several runs, and on a history that has no clean period."""
 
+from copy import copy
 from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -7,11 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from tsadlib import events
 from tsadlib.alarms.checks import KINDS, NEVER, RESTLESS, repeats
-from tsadlib.baselines import Mahalanobis
+from tsadlib.catalogue import find
 from tsadlib.detector import Detector
 from tsadlib.files.habits import PATIENCE
 from tsadlib.files.notes import count
@@ -133,7 +133,7 @@ def cross_fitted(model: Detector, data: Recording) -> list[Part]:
         own[rows] = True
         left = np.diff(events.runs(~(own | suspect)))
         enough = left[left >= model.rows_needed()].sum() >= MOST_LEFT_OUT * np.sum(~own)
-        parts.append(Part(rows, _fit(clone(model), [data], [own | suspect & enough])))
+        parts.append(Part(rows, _fit(copy(model), [data], [own | suspect & enough])))
     return parts
 
 
@@ -148,22 +148,25 @@ def suspects(data: Recording) -> NDArray[np.bool_]:
 
     own = ~data.sensors.columns.isin(data.modes)
     sensors = data.sensors.loc[:, own]
-    scout = Mahalanobis().fit(sensors)
-    departures, _ = scout.prepare(*scout.check_series(sensors))
-    apart = departures @ np.linalg.pinv(np.atleast_2d(np.cov(departures.T)), 1e-9, hermitian=True)
+    scout = find("Mahalanobis")().fit(sensors)
+    departures = scout.prepare(*scout.check_series(sensors))[0]
+    unmixing = np.linalg.pinv(np.atleast_2d(np.cov(departures.T)), 1e-9, hermitian=True)
     # Only each row's worst: with a view for every sensor, too much of a real server is suspect.
-    apart = np.max(np.abs(apart - np.median(apart, 0)) / np.maximum(apart.std(0), 1e-12), axis=1)
-    views = pd.DataFrame(np.c_[sensors, departures, apart, scout.decision_function(sensors)])
+    apart = np.zeros(len(data))
+    for view in (departures @ weights for weights in unmixing.T):
+        apart = np.maximum(apart, np.abs(view - np.median(view)) / max(view.std(), 1e-12))
     modes = data.raw[[name for name in data.raw if name in data.modes]].ffill().fillna(0).to_numpy()
-    groups = views.groupby(modes @ np.arange(modes.shape[1], dtype=float))
-    views -= groups.transform("median")
-    spread = views.abs().groupby(groups.ngroup()).transform("median").replace(0, np.inf)
-    z = (views / spread).to_numpy()  # 1 is two thirds of a bell curve's deviation
-    held = repeats(np.r_[sensors[:1], sensors].astype(float), -1) * ~data.filled[:, own]
-    frozen = (held > 2 * PATIENCE) & (np.mean(held > 0, axis=0) < MOST_LEFT_OUT)
-    lasting = np.abs(median_filter(z, (2 * PATIENCE + 1, 1))) > FAR / 2
+    mode = pd.factorize(modes @ np.arange(modes.shape[1], dtype=float))[0]
+    readings, marks = [cells.to_numpy(float) for _, cells in sensors.items()], []
+    for view in [*readings, *departures.T, apart, scout.decision_function(sensors)]:
+        off = view - pd.Series(view).groupby(mode).transform("median")
+        z = off / off.abs().groupby(mode).transform("median").replace(0, np.inf)
+        marks.append((np.abs(z) > FAR) | (np.abs(median_filter(z, 2 * PATIENCE + 1)) > FAR / 2))
+    for view, filled in zip(readings, data.filled.T[own], strict=True):
+        held = repeats(np.r_[view[:1], view][:, None], -1)[:, 0] * ~filled
+        marks.append((held > 2 * PATIENCE) & (np.mean(held > 0) < MOST_LEFT_OUT))
     suspect = np.zeros(len(data), bool)
-    for odd in sorted(np.c_[(np.abs(z) > FAR) | lasting, frozen].T, key=np.sum):
+    for odd in sorted(map(np.asarray, marks), key=np.sum):
         wider = binary_dilation(odd, iterations=MARGIN)
         # What comes often, or comes back and fills much of the time, is the sensor's usual life.
         most = MOST_SPELLS if odd.mean() < MOST_LEFT_OUT / 2 else 3
