@@ -1,6 +1,20 @@
-"""``python -m tsadlib`` is the ``tsadlib`` command."""
+"""The process of the ``tsadlib`` command, and of ``python -m tsadlib``."""
 
-from tsadlib.cli import main
+import gc
+
+
+def run() -> int:
+    """Run the command, sparing it the searches for garbage among the objects of its imports.
+
+    They find nothing, and at the start and the exit they take a quarter of a short call.
+    """
+    gc.set_threshold(100_000)
+    from tsadlib.cli import main
+
+    status = main()
+    gc.freeze()
+    return status
+
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run())

@@ -9,8 +9,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import PCA
-from sklearn.neighbors import NearestNeighbors
 
 from tsadlib.catalogue import BASELINES
 from tsadlib.detector import Detector
@@ -211,6 +209,8 @@ class PCAError(Detector):
         check_number("variance", self.variance, 0, 1)
 
     def learn(self, data: Training) -> None:
+        from sklearn.decomposition import PCA  # slow to import
+
         rows = data.fitting
         with np.errstate(invalid="ignore"):  # PCA divides by the total variance, which may be 0
             pca = PCA().fit(rows)
@@ -250,5 +250,7 @@ class NearestNeighbour(Detector):
         return _lengths(rows - self.rows_[self._index.kneighbors(rows)[1][:, 0]])
 
     @cached_property
-    def _index(self) -> NearestNeighbors:
+    def _index(self) -> Any:
+        from sklearn.neighbors import NearestNeighbors  # slow to import
+
         return NearestNeighbors(n_neighbors=1).fit(self.rows_)

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, cholesky, solve_triangular
-from sklearn.covariance import empirical_covariance, ledoit_wolf_shrinkage, shrunk_covariance
 
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
@@ -26,9 +25,10 @@ def shrink(covariance: ArrayLike, shrinkage: float) -> Array:
     [[2.5, 1.0], [1.0, 1.5]]
     """
     covariance = np.asarray(covariance, dtype=np.float64)
-    if np.trace(covariance) < 1e-20:
-        return np.eye(len(covariance))
-    return shrunk_covariance(covariance, max(shrinkage, LEAST_SHRINKAGE))
+    identity, shrinkage = np.eye(len(covariance)), max(shrinkage, LEAST_SHRINKAGE)
+    if (total := covariance.trace()) < 1e-20:
+        return identity
+    return (1 - shrinkage) * covariance + shrinkage * total / len(covariance) * identity
 
 
 def mahalanobis(deviations: ArrayLike, factor: Array) -> Array:
@@ -80,8 +80,10 @@ class Gaussian(State):
         """Measure rows of shape ``(T, D)``. A shrinkage of None is Ledoit and Wolf's estimate."""
         rows = np.asarray(rows, dtype=np.float64)
         if shrinkage is None:
+            from sklearn.covariance import ledoit_wolf_shrinkage  # slow to import
+
             shrinkage = float(np.clip(ledoit_wolf_shrinkage(rows), 0, 1))
-        return cls(rows.mean(axis=0), empirical_covariance(rows), shrinkage)
+        return cls(rows.mean(axis=0), np.atleast_2d(np.cov(rows.T, bias=True)), shrinkage)
 
     @cached_property
     def factor(self) -> Array:

@@ -2,8 +2,8 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Self
+from functools import partial, reduce
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from tsadlib.alarms.calibration import Calibration, room_for
 from tsadlib.alarms.levels import RELEASE, DriftingLevel
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array
-from tsadlib.preparation.cleaning import BRIEF, Cleaned
+from tsadlib.preparation.cleaning import BRIEF, Cleaned, quantiles
 from tsadlib.preparation.residuals import Mask, Residuals
 from tsadlib.smoothing import Smoother
 from tsadlib.steps import Alarm, Context
@@ -41,8 +41,10 @@ BY_OFFSET = np.array([view == OFFSET for _, view, *_ in CHECKS])
 
 def running_mean(values: Array, length: int) -> Array:
     """Return the mean of the last ``length`` rows, at each row after the first ``LONG``."""
-    totals = np.cumsum(values, axis=0)
-    return (totals[LONG:] - totals[LONG - length : -length]) / length
+    # Sums of five, and then sums of those: quicker than a running total, which also gathers error.
+    fives = reduce(np.add, (values[5 - k : len(values) - k] for k in range(5)))
+    parts = (fives[LONG - 5 - k : len(fives) - k] for k in range(0, length, 5))
+    return reduce(np.add, parts) / length
 
 
 def repeats(readings: Array, before: Array | float = 0.0) -> Array:
@@ -56,18 +58,19 @@ def repeats(readings: Array, before: Array | float = 0.0) -> Array:
     return rows - np.maximum.accumulate(changed, axis=0)
 
 
-def measure(residuals: Array, repeated: Array, cap: Array) -> list[Array]:
+def measure(residuals: Array, repeated: Array, cap: NDArray[Any]) -> list[Array]:
     """Return each check's value, ``(T, D)``, from residuals with ``LONG`` rows of history.
 
     ``cap`` keeps one spike from filling a mean.
     """
-    offset, surprise, move = residuals
+    offset, surprise, move = residuals.astype(np.float32)  # ample, and twice as quick
+    cap = cap.astype(np.float32)
     capped = offset.clip(-cap[OFFSET], cap[OFFSET])
     return [
-        repeated,
-        -np.log(0.05 + running_mean(move.clip(0, 3), LONG).clip(0)),
+        repeated.astype(np.float32),
+        -np.log(0.05 + running_mean(np.minimum(move, 3), LONG)),
         np.abs(running_mean(capped, LONG)),
-        running_mean(np.abs(surprise).clip(0, cap[SURPRISE]), LONG),
+        running_mean(np.minimum(np.abs(surprise), cap[SURPRISE]), LONG),
         running_mean(np.abs(capped), SHORT),
         np.abs(offset[LONG:]),
         np.abs(surprise[LONG:]),
@@ -115,7 +118,7 @@ class SensorChecks(State):
         levels = []
         values = measure(joined, repeats(Context(1)(readings), -1), cap)
         for (kind, view, least, per_sway, averages), value in zip(CHECKS, values, strict=True):
-            typical, high, record = np.quantile(value[kept], [0.5, 0.9, 1], axis=0)
+            typical, high, record = quantiles(value[kept], 0.5, 0.9, 1)
             gap = np.maximum(3.3 * (high - typical), 1.3 * (record - typical)) * (1 + 30 / n_rows)
             gap = np.maximum(gap, np.maximum(least, per_sway * sway[view]))
             gap *= 1 + 0.7 * sway[view] * np.sqrt(LONG * n_channels / n_rows)  # few fresh rows
@@ -182,9 +185,10 @@ class SensorChecks(State):
     def _doubt(self, frayed: Array, dead: Mask, i: int, rows: slice) -> Array:
         """An offset starts no alarm if its relation is long frayed, or a live partner moved."""
         assert self.level is not None
-        partners = set(np.flatnonzero(self.residuals.offsets.weights[:, i]).tolist()) - {i}
-        misled = ~dead[rows, list(partners & set(self.level.changed))].all(axis=1)
-        doubt = np.where(misled, np.inf, np.maximum(frayed[rows, i] / 0.9, 1))
+        partners = set(self.residuals.offsets.weights[:, i].nonzero()[0].tolist()) - {i}
+        doubt = np.maximum(frayed[rows, i] / 0.9, 1)
+        for partner in partners.intersection(self.level.changed):
+            doubt[~dead[rows, partner]] = np.inf
         return np.where(BY_OFFSET & bool(partners), doubt[:, None], 1)
 
     def _describe(self, alarm: Alarm) -> Alarm:

@@ -94,7 +94,7 @@ class DriftingLevel(State):
     @property
     def changed(self) -> list[int]:
         """The channels with an accepted change that is not yet repaired."""
-        return np.flatnonzero(self.accepted[1, 0]).tolist()
+        return self.accepted[1, 0].nonzero()[0].tolist()
 
     def step(self, score: ArrayLike) -> Any:
         """Judge the next score, or several; return the level that each was compared with."""
@@ -102,32 +102,21 @@ class DriftingLevel(State):
 
     def update(self, values: Array, note: Note | None = None, doubt: Doubt | None = None) -> Array:
         """Judge the next rows, ``(T, checks, channels)``; return the first level of each row."""
-        levels, first_cut = np.empty(len(values)), BLOCK - self.n_rows % BLOCK
-        for start, stop in pairwise([0, *range(first_cut, len(values), BLOCK), len(values)]):
-            heights = values[start:stop] - self.calibration.typical
-            base = self._base
-            level = self.calibration.typical + base + self.gap
-            peak, levels[start:stop] = heights.max(axis=0), level[0, 0]
-            passed = np.flatnonzero((peak > base + self.gap).any(axis=0))
-            for i in sorted({*self.open, *passed.tolist()}):
-                gaps = (heights[..., i] - base[:, i]) / self.gap[:, i]
-                sure = gaps / doubt(i, slice(start, stop)) if doubt else gaps
-                holds = (gaps > self._hold[:, i]).any(axis=1)
-                for alarm, rows in self._alarms_in(i, holds, sure.max(axis=1) > 1):
-                    worst = (values[start + rows, :, i] / np.abs(level[:, i])).max() - 1
-                    alarm.severity = max(alarm.severity, float(worst))
-                    if note:
-                        note(alarm, start + rows, gaps[rows])
-            self.blocks[-1] = (
-                self.blocks[-1, 0] + heights.sum(axis=0) / BLOCK,
-                np.maximum(self.blocks[-1, 1], peak),
-            )
-            self.n_rows += stop - start
+        edges = [0, *range(BLOCK - self.n_rows % BLOCK, len(values), BLOCK), len(values)]
+        typical, levels = self.calibration.typical, np.empty(len(values))
+        for start, stop in pairwise(edges):
+            block, base = values[start:stop], self._base
+            peak, height = block.max(axis=0) - typical, base + self.gap
+            levels[start:stop] = (typical + height)[0, 0]
+            if (passed := peak > height).any() or self.open:
+                channels = sorted({*self.open, *passed.nonzero()[1].tolist()})
+                self._raise_alarms(block, start, channels, note, doubt)
+            means, peaks = self.blocks[-1]
+            means += (block.sum(axis=0) - len(block) * typical) / BLOCK
+            np.maximum(peaks, peak, out=peaks)
+            self.n_rows += len(block)
             if self.adapts and self.n_rows % BLOCK == 0:
-                before = self.changed
                 self._review_changes()
-                if self.changed != before:
-                    self.changes.append((self.n_rows, self.changed))
                 self._follow()
         return levels
 
@@ -136,14 +125,30 @@ class DriftingLevel(State):
         self.over += [self.open.pop(i) for i in list(self.open)]
         return self.over
 
+    def _raise_alarms(
+        self, block: Array, start: int, channels: list[int], note: Note | None, doubt: Doubt | None
+    ) -> None:
+        """Judge these channels row by row. ``block`` begins at row ``start`` of the chunk."""
+        base, hold = self.calibration.typical + self._base, self._hold
+        for i in channels:
+            gaps = (block[..., i] - base[:, i]) / self.gap[:, i]
+            starts = gaps > 1
+            if doubt and starts.any():
+                starts = gaps > doubt(i, slice(start, start + len(block)))
+            holds, level = (gaps > hold[:, i]).any(axis=1), np.abs(base[:, i] + self.gap[:, i])
+            for alarm, rows in self._alarms_in(i, holds, starts.any(axis=1)):
+                alarm.severity = max(alarm.severity, float((block[rows, :, i] / level).max() - 1))
+                if note:
+                    note(alarm, start + rows, gaps[rows])
+
     def _alarms_in(
         self, i: int, holds: NDArray[np.bool_], starts: NDArray[np.bool_]
     ) -> list[tuple[Alarm, NDArray[np.intp]]]:
         """Advance one channel's alarm over some rows; return each alarm with its rows there."""
-        high, found, join = np.flatnonzero(holds), [], JOIN * self.adapts
-        for rows in (
-            np.split(high, np.flatnonzero(np.diff(high) > join + 1) + 1) if len(high) else []
-        ):
+        (high,), found, join = holds.nonzero(), [], JOIN * self.adapts
+        (breaks,) = (high[1:] - high[:-1] > join + 1).nonzero()
+        for a, b in pairwise([0, *breaks + 1, len(high)] if len(high) else []):
+            rows = high[a:b]
             if i in self.open and self.n_rows + rows[0] > self.open[i].stop + join:
                 self.over.append(self.open.pop(i))
             if i not in self.open:
@@ -169,29 +174,32 @@ class DriftingLevel(State):
 
     def _review_changes(self) -> None:
         """Accept each change that has lasted and has settled; drop those that are repaired."""
+        before = self.changed
         for i, alarm in list(self.open.items()):
             if alarm.stop - alarm.start >= PATIENCE:
                 halves = self.blocks[:, 0, :, i].reshape(2, 10, -1)
                 before, lately = np.median(halves, axis=1).clip(0)
                 if np.all(lately - before < 0.3 * self.gap[:, i]):
                     self.accept(i)
-        if self.accepted.any():
+        if self.changed:
             repaired = (self.blocks[-8:, 1] < self.least).all(axis=(0, 1))
             self.accepted[..., repaired] = 0
+        if self.changed != before:
+            self.changes.append((self.n_rows, self.changed))
 
     def _follow(self) -> None:
         """Follow the usual value and the record, within their limits. An alarm counts once over."""
         mean, peak = self.blocks[-1] - self._base
-        self.unlearned = np.maximum(self.unlearned, peak)
-        quiet = np.ones(self.gap.shape[1], dtype=bool)
-        quiet[list(self.open)] = False
-        self.record = np.where(quiet, np.maximum(FADE * self.record, self.unlearned), self.record)
-        self.unlearned[:, quiet] = 0
-        self.drift = self.drift + quiet * FOLLOW * np.minimum(mean, self.least)
-        self.drift = self.drift.clip(0, self.calibration.reach * self.least)
-        learned = MARGIN * self.record / max(self.sensitivity, 1)
-        self.gap = np.clip(learned, self.least, self.calibration.room * self.least)
-        self.gap = np.maximum(self.gap, self.accepted[1])
+        peak, held = np.maximum(self.unlearned, peak), self.record
+        self.record, self.unlearned = np.maximum(FADE * held, peak), np.zeros(peak.shape)
+        for i in self.open:
+            self.record[:, i], self.unlearned[:, i], mean[:, i] = held[:, i], peak[:, i], 0
+        if reach := self.calibration.reach:
+            drift = self.drift + FOLLOW * np.minimum(mean, self.least)
+            self.drift = np.minimum(np.maximum(drift, 0), reach * self.least)
+        learned = np.maximum(MARGIN / max(self.sensitivity, 1) * self.record, self.least)
+        most = self.calibration.room * self.least
+        self.gap = np.maximum(np.minimum(learned, most), self.accepted[1])
         self.blocks[:-1], self.blocks[-1] = self.blocks[1:], 0
 
 

@@ -9,12 +9,23 @@ import numpy as np
 
 from tsadlib.events import Event, runs
 from tsadlib.inputs import Array
-from tsadlib.preparation.residuals import LAGS, Mask, Residuals
+from tsadlib.preparation.residuals import PAST, Mask, Residuals
 from tsadlib.preparation.treatments import Asked, Preparation
 
 LARGEST_SHARE = 0.06  # of one channel's rows
 MOST_INCIDENTS = 3  # in a plant with more, they are its usual life
 BRIEF = 3  # rows
+
+
+def quantiles(values: Array, *shares: float) -> Array:
+    """Return quantiles of each column. NumPy sorts several times as fast as it finds them.
+
+    >>> quantiles(np.array([[4.0], [0.0], [2.0]]), 0.25, 1).tolist()
+    [[1.0], [4.0]]
+    """
+    ranked, at = np.sort(values, axis=0), np.multiply(shares, len(values) - 1)
+    below, above = (ranked[whole(at).astype(int)].astype(float) for whole in (np.floor, np.ceil))
+    return below + ((above - below).T * (at % 1)).T
 
 
 def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int, int, bool]]:
@@ -36,8 +47,8 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
             break
         near = np.flatnonzero(rest > max(peak / 2.2, 0.6 * least))
         for reach in (min(30, room), min(200, room)):  # the second reaches a fault's far edge
-            groups = np.split(near, np.flatnonzero(np.diff(near) > reach) + 1)
-            rows = next(group for group in groups if group[-1] >= rest.argmax())
+            groups = np.cumsum(np.diff(near, prepend=near[0]) > reach)
+            rows = near[groups == groups[near.searchsorted(rest.argmax())]]
             if back := _comes_back(values, rows):
                 break
         # The last sudden row is the one that came back.
@@ -45,7 +56,7 @@ def outstanding(residuals: Array, values: Array, sudden: bool) -> list[tuple[int
         n_rows = sum(stop - start for start, stop in found)
         if n_rows > room or (sudden and not back):
             break
-        rest[max(rows[0] - 2, 0) : rows[-1] + 3 + LAGS[-1]] = 0
+        rest[max(rows[0] - 2, 0) : rows[-1] + 3 + PAST] = 0
         # Bursts are usual in a channel that has more of them, unless these dwarf the others.
         cliff, brief = peak / max(rest.max(), 1e-12), n_rows <= BRIEF * len(found)
         if cliff > (1.7 if rest.max() < 3.5 * high else 4 if brief else 8):
@@ -108,7 +119,7 @@ class Cleaned:
     @cached_property
     def burstiness(self) -> Array:
         """How heavy the tails of the offsets and surprises are, ``(2, D)``: 1 for a bell curve."""
-        q90, q999 = np.quantile(np.abs(self.guesses[1][:2, self.kept]), [0.9, 0.999], axis=1)
+        q90, q999 = quantiles(np.abs(self.guesses[1][:2].swapaxes(0, 1)[self.kept]), 0.9, 0.999)
         return q999 / q90.clip(1e-9) / 2
 
     @property
@@ -133,7 +144,7 @@ class Cleaned:
         channels = [i for i in range(values.shape[1]) if asked.get(i) != ["plain"]]
         kept = np.ones(len(values), dtype=bool)
         for start in starts[1:]:
-            kept[start : start + LAGS[-1]] = False  # their past is another run's
+            kept[start : start + PAST] = False  # their past is another run's
         cleaned = prepared(values, kept, [])
         for _ in range(3 * bool(channels)):
             if not (faults := cleaned._faults(channels)):
@@ -162,7 +173,7 @@ class Cleaned:
         # A dead sensor upsets its partners' residuals too, so it is mended before they are judged.
         dead = [(a, b, i) for i in channels for a, b in stuck(self.values[:, i]) if self.kept[a]]
         found = [
-            f for f in found if not any(a <= f[1] and f[0] <= b + LAGS[-1] for a, b, _ in dead)
+            f for f in found if not any(a <= f[1] and f[0] <= b + PAST for a, b, _ in dead)
         ]
         found += [(*fault, False) for fault in dead]
         starts = np.sort([start for start, _, _, wild in found if not wild])

@@ -1,7 +1,7 @@
 """Two linear guesses at each reading: from a few other channels, and from its own past."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from tsadlib.steps import Context
 Mask = NDArray[np.bool_]
 
 PARTNERS, FOLDS = 6, 5
-LAGS = (0, 1, 2, 4, 8, 16)  # a channel's past is read as the means between these
+PAST = 16  # rows of its own from which a channel is forecast
 SMALLEST = 0.02  # of a channel's deviation: a smaller residual is not magnified further
 SLACK = 3  # deviations past the training range, up to which a reading feeds the forecasts
 ODD = 3.5  # usual residuals
@@ -76,19 +76,21 @@ class Relations(State):
 
     def __call__(self, rows: Array) -> Array:
         """Return the residuals in their usual sizes, without one channel's fault in the others'."""
-        residuals = rows @ self.weights
-        blamed, odd = np.zeros(rows.shape), np.arange(len(rows))
-        for _ in range(4):
-            if not len(odd := odd[(np.abs(residuals[odd]) > ODD * self.size).any(axis=1)]):
-                break
+        residuals, blamed = rows @ self.weights, []
+        odd = np.flatnonzero((np.abs(residuals) > ODD * self.size).any(axis=1))
+        while len(odd) and len(blamed) < 4:
             # The likeliest culprit is put back where its partners expect it.
             # Where the partners cannot tell, it is the one that is furthest from its mean.
-            likeness = np.abs(residuals[odd] @ self._marks)
-            worst = (likeness * (1 + 0.02 * np.abs(rows[odd]).clip(0, 5))).argmax(axis=1)
+            left = residuals[odd]
+            likeness = np.abs(left @ self._marks)
+            worst = (likeness * (1 + 0.02 * np.minimum(np.abs(rows[odd]), 5))).argmax(axis=1)
             fault = residuals[odd, worst]
-            blamed[odd, worst] += fault
-            residuals[odd] -= fault[:, None] * self.weights[worst]
-        return (residuals + blamed) / self.size
+            blamed.append((odd, worst, fault))
+            residuals[odd] = left = left - fault[:, None] * self.weights[worst]
+            odd = odd[(np.abs(left) > ODD * self.size).any(axis=1)]
+        for odd, worst, fault in blamed:
+            residuals[odd, worst] += fault
+        return residuals / self.size
 
     def without(self, rows: Array, dead: Mask, low: Array, high: Array) -> Array:
         """Return the residuals when the ``dead`` cells say nothing of their partners.
@@ -121,15 +123,17 @@ class Relations(State):
         return (ties * marks / np.linalg.norm(marks, axis=1, keepdims=True) / self.size).T
 
 
-def recent_means(rows: Array) -> Array:
-    """Sum up the 16 rows before each row in five means: ``(16 + T, D)`` to ``(5, T, D)``.
+def recent_means(rows: Array) -> list[Array]:
+    """Sum up the 16 rows before each row in five means: ``(16 + T, D)`` to five of ``(T, D)``.
 
-    >>> recent_means(np.arange(17.0)[:, None]).ravel().tolist()
+    >>> np.ravel(recent_means(np.arange(17.0))).tolist()
     [15.0, 14.0, 12.5, 9.5, 3.5]
     """
-    totals = np.cumsum(np.vstack([0 * rows[:1], rows[:-1]]), axis=0)
-    before = [totals[LAGS[-1] - lag : len(totals) - lag] for lag in LAGS]
-    return -np.diff(before, axis=0) / np.diff(LAGS)[:, None, None]
+    n_rows, means = len(rows) - PAST, [rows[PAST - 1 : -1]]
+    for lag in (1, 2, 4, 8):  # `rows` are means of this many; take those that end as many back
+        means.append(rows[PAST - 2 * lag :][:n_rows])
+        rows = (rows[:-lag] + rows[lag:]) * 0.5 if 2 * lag < PAST else rows
+    return means
 
 
 def commotion(errors: Array) -> Array:
@@ -161,22 +165,22 @@ class Residuals(State):
     limits: Array  # (2, D): a reading beyond them would spoil the forecasts after it
     usual_error: Array
     usual_move: Array
-    context: Context = field(default_factory=lambda: Context(LAGS[-1]))
+    context: Context = field(default_factory=lambda: Context(PAST))
     n_rows: int = 0
 
     @classmethod
     def fit(cls, values: Array, kept: Mask) -> tuple[Self, Array]:
         """Learn from the ``kept`` rows. Also return every row's three residuals, out of fold."""
         scaler = Scaler.standard(values[kept])
-        rows, used = scaler(values), kept[LAGS[-1] :]
+        rows, used = scaler(values), kept[PAST :]
         limits = np.array([rows[kept].min(axis=0) - SLACK, rows[kept].max(axis=0) + SLACK])
-        weights, errors = np.zeros((len(LAGS) - 1, rows.shape[1])), np.zeros(rows.shape)
+        weights, errors = np.zeros((5, rows.shape[1])), np.zeros(rows.shape)
         for i, column in enumerate(rows.T if len(used) else []):
             # Five weights are too few to need held-out rows.
-            past = recent_means(column.clip(*limits[:, i])[:, None])[..., 0]
+            past = np.array(recent_means(column.clip(*limits[:, i])))
             gram = (past * used) @ past.T + (1 + 1e-4 * len(used)) * np.eye(len(past))
-            weights[:, i] = np.linalg.solve(gram, (past * used) @ column[LAGS[-1] :])
-            errors[LAGS[-1] :, i] = column[LAGS[-1] :] - weights[:, i] @ past
+            weights[:, i] = np.linalg.solve(gram, (past * used) @ column[PAST :])
+            errors[PAST :, i] = column[PAST :] - weights[:, i] @ past
         usual_error = errors[kept].std(axis=0).clip(SMALLEST)
         offsets, offset = Relations.fit(rows, kept)
         surprises, surprise = Relations.fit(errors / commotion(errors / usual_error), kept)
@@ -203,12 +207,12 @@ class Residuals(State):
     def __call__(self, values: Array, dead: Mask | None = None) -> Array:
         """Return the offsets, surprises and moves of the next rows: ``(T, D)`` to ``(3, T, D)``."""
         joined = self.context(self.scaler(values))
-        rows, past = joined[LAGS[-1] :], recent_means(joined.clip(*self.limits))
-        errors = rows - np.einsum("ktd,kd->td", past, self.past_weights)
-        errors[: max(LAGS[-1] - self.n_rows, 0)] = 0  # too early to forecast
+        rows, past = joined[PAST :], recent_means(joined.clip(*self.limits))
+        errors = rows - reduce(np.add, map(np.multiply, past, self.past_weights))
+        errors[: max(PAST - self.n_rows, 0)] = 0  # too early to forecast
         errors /= commotion(errors / self.usual_error)
         self.n_rows += len(rows)
-        moves = np.abs(rows - joined[LAGS[-1] - 1 : -1]) / self.usual_move
+        moves = np.abs(rows - joined[PAST - 1 : -1]) / self.usual_move
         dead, most = np.zeros(rows.shape, bool) if dead is None else dead, ODD * self.usual_error
         offsets = self.offsets.without(rows, dead, *(self.limits + [[SLACK], [-SLACK]]))
         return np.stack([offsets, self.surprises.without(errors, dead, -most, most), moves])

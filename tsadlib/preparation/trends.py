@@ -1,6 +1,7 @@
 """Channels that never come back: counters are judged by their rate, trends by their departures."""
 
 from dataclasses import dataclass, field
+from math import copysign
 from statistics import median
 from typing import Self
 
@@ -14,7 +15,7 @@ from tsadlib.smoothing import Smoother
 WEIGHTS = (0.002, 0.01, 0.05, 0.2, 0.5, 1.0)
 LEASH = 3  # ranges of the training rows
 START = 31  # rows
-LONG_GAP = 10  # usual intervals
+LONG_GAP = 10.0  # usual intervals
 
 
 def is_counter(values: Array) -> bool:
@@ -137,27 +138,29 @@ class Trend(State):
 
     def follow(self, values: Array, steps: Array) -> Array:
         """Return where the line expects each value, from the values before it."""
-        expected = []
+        # Locals and plain comparisons: this loop runs for every reading.
+        position, slope, strayed, n_rows = self.position, self.slope, self.strayed, self.n_rows
+        weight, limit, bend, leash = self.weight, self.limit, self.bend, self.leash
+        far, most, expected = 2 * limit if bend else np.inf, leash / 20, []
         for value, step in zip(values.tolist(), steps.tolist(), strict=True):
-            if step > LONG_GAP or not self.n_rows:
-                self.position, self.n_rows, self.first, step = value, 0, [], 0
-            line, self.n_rows = self.position + self.slope * step, self.n_rows + 1
-            pull = min(max(value - line, -self.limit), self.limit)
-            if self.bend and abs(value - line) > 2 * self.limit:
-                pull /= 10  # a plain fault must leave the line where its repair will find it
-            move = max(self.weight, 1 / self.n_rows) * pull
-            if move * self.strayed > 0 and abs(self.strayed) > self.leash:
+            if step > LONG_GAP or not n_rows:
+                position, n_rows, self.first, step = value, 0, [], 0.0
+            expected.append(line := position + slope * step)
+            pull, n_rows = value - line, n_rows + 1
+            if not -limit <= pull <= limit:
+                # A plain fault must leave the line where its repair will find it.
+                pull = copysign(limit, pull) / (10 if abs(pull) > far else 1)
+            move = pull * weight if weight * n_rows > 1.0 else pull / n_rows
+            if not -leash <= strayed <= leash and move * strayed > 0:
                 move = pull = 0.0
             # One jump is an event by itself, and counts for little here.
-            counted = min(max(move, -self.leash / 20), self.leash / 20)
-            self.strayed += counted - self.strayed / self.memory
-            self.position, self.slope = (
-                line + move,
-                self.slope + self.bend * pull * (self.n_rows > START),
-            )
-            if self.n_rows <= START and self.limit < np.inf:
+            counted = move if -most <= move <= most else copysign(most, move)
+            position, strayed = line + move, strayed + counted - strayed / self.memory
+            if n_rows > START:
+                slope += bend * pull
+            elif limit < np.inf:
                 # A stiff line would never leave a wild first reading, so it starts by their median.
-                self.first = [reading + self.slope * step for reading in self.first] + [value]
-                self.position = median(self.first)
-            expected.append(line)
+                self.first = [reading + slope * step for reading in self.first] + [value]
+                position = median(self.first)
+        self.position, self.slope, self.strayed, self.n_rows = position, slope, strayed, n_rows
         return np.array(expected)
