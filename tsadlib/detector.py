@@ -60,7 +60,9 @@ class Detector(State, BaseEstimator, ABC):
         Before the method, set aside faults in the training rows, and take counters, seasons and
         trends out of the readings. False gives the method's bare score. A dict overrules the
         choice for some columns: ``{"energy": "counter"}``, or ``"season"``, ``"trend"``, several
-        joined by ``"+"``, or ``"plain"`` to leave a column exactly as it is.
+        joined by ``"+"``, or ``"plain"`` to leave a column exactly as it is. Unless it is False, a
+        history of over 100,800 rows is learned from ten stretches, spread evenly over it. Each has
+        about 10,000 rows, or the length of the longest season if that is more.
     checks : bool
         After the method, check each sensor by itself, let the levels learn, and join the alarms of
         one fault. False leaves the score's runs above a fixed level. See :mod:`tsadlib.alarms`.
@@ -81,6 +83,7 @@ class Detector(State, BaseEstimator, ABC):
         With several runs, ``details["run"]`` says in which.
     trained_on_ : Event or None
         The training rows: ``stop`` counts them, and the times are their first and last.
+        If only stretches of them were learned from, ``details["sampled"]`` counts those rows.
     skipped_runs_ : list of int
         The training runs that were too short to use.
     expected_band_ : ndarray or None

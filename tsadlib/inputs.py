@@ -20,6 +20,12 @@ class Table:
     names: list[Any] | None = None
     index: pd.Index | None = None
 
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        """Return a copy of these rows."""
+        return Table(
+            self.values[rows], self.names, None if self.index is None else self.index[rows]
+        )
+
 
 def as_table(data: Any, what: str = "X") -> Table:
     """Check an array or DataFrame, without copying an array.

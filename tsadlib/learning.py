@@ -1,7 +1,7 @@
 """The road of the training rows: joined, cleaned and scaled, taught to a method, and held out."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -14,6 +14,7 @@ from tsadlib.catalogue import find
 from tsadlib.events import Event, event_rows
 from tsadlib.inputs import Table, as_seconds, as_table, match_columns, match_commands
 from tsadlib.preparation.cleaning import BRIEF, Cleaned
+from tsadlib.preparation.sampling import sample
 from tsadlib.preparation.scaling import Scaler
 from tsadlib.steps import Scored, Training, chunks
 from tsadlib.stream import checked_scores
@@ -78,7 +79,14 @@ def learn(model: Any, X: Any, commands: Any) -> Any:
 
     columns, commanded = table.names or range(table.values.shape[1]), flags.values.shape[1] > 0
     asked = model.asked_treatments(columns, commanded)
-    cleaned = Cleaned.of(table.values, table.index, asked, commanded, starts)
+    n_rows, index = len(table.values), table.index
+    bare = not (model.preparation or isinstance(model.preparation, Mapping))
+    rows = np.arange(n_rows) if bare else sample(table.values, index, asked)
+    if len(rows) < n_rows:
+        table, flags = table.take(rows), flags.take(rows)
+    firsts = np.flatnonzero(np.diff(np.searchsorted(starts, rows, "right"), prepend=0)).tolist()
+    cuts = (1 + np.flatnonzero(np.diff(rows) > 1)).tolist()
+    cleaned = Cleaned.of(table.values, table.index, asked, commanded, firsts, cuts)
     for i, words in asked.items():
         if "season" in words and "season" not in cleaned.preparation.describe(i):
             raise ValueError(
@@ -87,13 +95,16 @@ def learn(model: Any, X: Any, commands: Any) -> Any:
             )
 
     def dated(event: Event) -> Event:
-        if table.index is None or not cleaned.preparation.interval:
+        if index is None or not cleaned.preparation.interval:
             return event
-        times = table.index[event.start : event.stop]
+        times = index[event.start : event.stop]
         return replace(event, start_time=times.min(), end_time=times.max())
 
-    model.trained_on_, model.set_aside_ = dated(Event(0, len(table.values))), []
+    sampled = {"sampled": len(rows)} if len(rows) < n_rows else {}
+    model.trained_on_, model.set_aside_ = dated(Event(0, n_rows, details=sampled)), []
     for event in cleaned.set_aside:
+        first = int(rows[event.start])
+        event = replace(event, start=first, stop=first + event.stop - event.start)
         run = int(np.searchsorted(starts, event.start, "right")) - 1
         event = replace(dated(event), causes=[columns[i] for i in event.causes])
         if len(runs) + len(model.skipped_runs_) > 1:

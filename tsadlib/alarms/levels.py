@@ -174,7 +174,7 @@ class DriftingLevel(State):
 
     def _review_changes(self) -> None:
         """Accept each change that has lasted and has settled; drop those that are repaired."""
-        before = self.changed
+        known = self.changed
         for i, alarm in list(self.open.items()):
             if alarm.stop - alarm.start >= PATIENCE:
                 halves = self.blocks[:, 0, :, i].reshape(2, 10, -1)
@@ -184,7 +184,7 @@ class DriftingLevel(State):
         if self.changed:
             repaired = (self.blocks[-8:, 1] < self.least).all(axis=(0, 1))
             self.accepted[..., repaired] = 0
-        if self.changed != before:
+        if self.changed != known:
             self.changes.append((self.n_rows, self.changed))
 
     def _follow(self) -> None:

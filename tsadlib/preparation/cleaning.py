@@ -107,7 +107,7 @@ class Cleaned:
     kept: Mask
     set_aside: list[Event]
     commanded: bool
-    starts: Sequence[int]  # of the runs
+    starts: Sequence[int]  # of the unbroken stretches
     preparation: Preparation
     departures: Array
 
@@ -129,7 +129,13 @@ class Cleaned:
 
     @classmethod
     def of(
-        cls, values: Array, index: Any, asked: Asked, commanded: bool, starts: Sequence[int]
+        cls,
+        values: Array,
+        index: Any,
+        asked: Asked,
+        commanded: bool,
+        starts: Sequence[int],
+        cuts: Sequence[int] = (),
     ) -> "Cleaned":
         """Prepare the rows, look for faults in what is left, mend them, and start again.
 
@@ -138,12 +144,12 @@ class Cleaned:
         """
 
         def prepared(values: Array, kept: Mask, set_aside: list[Event]) -> "Cleaned":
-            learned = Preparation.fit(values, index, asked, starts)
-            return cls(values, kept, set_aside, commanded, starts, *learned)
+            learned = Preparation.fit(values, index, asked, starts, cuts)
+            return cls(values, kept, set_aside, commanded, edges, *learned)
 
         channels = [i for i in range(values.shape[1]) if asked.get(i) != ["plain"]]
-        kept = np.ones(len(values), dtype=bool)
-        for start in starts[1:]:
+        kept, edges = np.ones(len(values), dtype=bool), sorted({*starts, *cuts})
+        for start in edges[1:]:
             kept[start : start + PAST] = False  # their past is another run's
         cleaned = prepared(values, kept, [])
         for _ in range(3 * bool(channels)):
@@ -151,8 +157,8 @@ class Cleaned:
                 break
             values, kept = np.array(values, dtype=np.float64), kept.copy()
             for start, stop, i in faults:
-                edges = [row for row in (start - 1, stop) if 0 <= row < len(values)]
-                values[start:stop, i] = np.interp(range(start, stop), edges, values[edges, i])
+                ends = [row for row in (start - 1, stop) if 0 <= row < len(values)]
+                values[start:stop, i] = np.interp(range(start, stop), ends, values[ends, i])
                 kept[start : stop + 2] = False
             found = [Event(start, stop, causes=[i]) for start, stop, i in faults]
             cleaned = prepared(values, kept, _merged(cleaned.set_aside + found))
@@ -172,9 +178,7 @@ class Cleaned:
             return [(a, b, i) for a, b, i, wild in found if wild and b - a <= BRIEF]
         # A dead sensor upsets its partners' residuals too, so it is mended before they are judged.
         dead = [(a, b, i) for i in channels for a, b in stuck(self.values[:, i]) if self.kept[a]]
-        found = [
-            f for f in found if not any(a <= f[1] and f[0] <= b + PAST for a, b, _ in dead)
-        ]
+        found = [f for f in found if not any(a <= f[1] and f[0] <= b + PAST for a, b, _ in dead)]
         found += [(*fault, False) for fault in dead]
         starts = np.sort([start for start, _, _, wild in found if not wild])
         usual_life = np.sum(np.diff(starts) > 60) >= MOST_INCIDENTS

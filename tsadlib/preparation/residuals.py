@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +76,7 @@ class Relations(State):
 
     def __call__(self, rows: Array) -> Array:
         """Return the residuals in their usual sizes, without one channel's fault in the others'."""
-        residuals, blamed = rows @ self.weights, []
+        residuals, blamed = rows @ self.weights, list[tuple[Any, Any, Array]]()
         odd = np.flatnonzero((np.abs(residuals) > ODD * self.size).any(axis=1))
         while len(odd) and len(blamed) < 4:
             # The likeliest culprit is put back where its partners expect it.
@@ -172,15 +172,15 @@ class Residuals(State):
     def fit(cls, values: Array, kept: Mask) -> tuple[Self, Array]:
         """Learn from the ``kept`` rows. Also return every row's three residuals, out of fold."""
         scaler = Scaler.standard(values[kept])
-        rows, used = scaler(values), kept[PAST :]
+        rows, used = scaler(values), kept[PAST:]
         limits = np.array([rows[kept].min(axis=0) - SLACK, rows[kept].max(axis=0) + SLACK])
         weights, errors = np.zeros((5, rows.shape[1])), np.zeros(rows.shape)
         for i, column in enumerate(rows.T if len(used) else []):
             # Five weights are too few to need held-out rows.
             past = np.array(recent_means(column.clip(*limits[:, i])))
             gram = (past * used) @ past.T + (1 + 1e-4 * len(used)) * np.eye(len(past))
-            weights[:, i] = np.linalg.solve(gram, (past * used) @ column[PAST :])
-            errors[PAST :, i] = column[PAST :] - weights[:, i] @ past
+            weights[:, i] = np.linalg.solve(gram, (past * used) @ column[PAST:])
+            errors[PAST:, i] = column[PAST:] - weights[:, i] @ past
         usual_error = errors[kept].std(axis=0).clip(SMALLEST)
         offsets, offset = Relations.fit(rows, kept)
         surprises, surprise = Relations.fit(errors / commotion(errors / usual_error), kept)
@@ -207,7 +207,7 @@ class Residuals(State):
     def __call__(self, values: Array, dead: Mask | None = None) -> Array:
         """Return the offsets, surprises and moves of the next rows: ``(T, D)`` to ``(3, T, D)``."""
         joined = self.context(self.scaler(values))
-        rows, past = joined[PAST :], recent_means(joined.clip(*self.limits))
+        rows, past = joined[PAST:], recent_means(joined.clip(*self.limits))
         errors = rows - reduce(np.add, map(np.multiply, past, self.past_weights))
         errors[: max(PAST - self.n_rows, 0)] = 0  # too early to forecast
         errors /= commotion(errors / self.usual_error)

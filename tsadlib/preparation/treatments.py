@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.interpolate import make_interp_spline
 
 from tsadlib.catalogue import State
 from tsadlib.inputs import Array, as_seconds, usual_step
@@ -44,6 +45,16 @@ def asked_treatments(setting: Any, columns: Sequence[Any]) -> Asked:
     return asked
 
 
+def _without_jumps(values: Array, position: Array | None, cuts: Sequence[int]) -> Array:
+    """Take out the line through the stretches' means: a trend's jumps would look like a season."""
+    if position is None or not len(cuts):
+        return values
+    middles, means = ([part.mean(0) for part in np.split(v, cuts)] for v in (position, values))
+    times, first = np.unique(middles, return_index=True)  # runs may come in any order
+    line = make_interp_spline(times, np.array(means)[first], k=min(len(times) - 1, 1))
+    return values - line(position) + values.mean(axis=0)
+
+
 @dataclass(eq=False)
 class Preparation(State):
     """Takes from each reading what is expected of it. Each series advances a copy of its own.
@@ -69,14 +80,18 @@ class Preparation(State):
         index: Any = None,
         asked: Asked | None = None,
         starts: Sequence[int] = (0,),
+        cuts: Sequence[int] = (),
     ) -> tuple[Self, Array]:
-        """Decide each channel's treatment, unless ``asked``. Also return the rows' departures."""
+        """Decide each channel's treatment, unless ``asked``. Also return the rows' departures.
+
+        A run begins at each of ``starts``, and goes on after skipped rows at each of ``cuts``.
+        """
         seconds = as_seconds(index)
         learned = cls() if seconds is None else cls(usual_step(seconds), float(seconds.min()))
         zone = getattr(index, "tz", None)
         learned.zone = "UTC" if zone == UTC else getattr(zone, "key", None)
         position, steps = deepcopy(learned)._clock(index, len(values))
-        steps[list(starts[1:])] = np.inf  # one run says nothing of where the next one starts
+        steps[[*starts[1:], *cuts]] = np.inf  # one stretch cannot say where the next one starts
         rest, asked = np.array(values, dtype=np.float64, order="C"), asked or {}
         free = [i for i, column in enumerate(rest.T) if i not in asked and np.ptp(column) > 0]
 
@@ -95,7 +110,8 @@ class Preparation(State):
         # Without times, a row's slot is told from its reading, which a trend would move.
         wanted = {i: False for i in free if learned.interval or not wandering(i)}
         if wanted := wanted | dict.fromkeys(given("season"), True):
-            learned.seasons, added = find_seasons(rest, position, learned.interval, wanted)
+            level = _without_jumps(rest, position, cuts)
+            learned.seasons, added = find_seasons(level, position, learned.interval, wanted)
             rest -= added * ~unknown
 
         for i in given("trend") + [i for i in free if wandering(i)]:
