@@ -1,1 +1,1 @@
-"""Experiments too long for a notebook. Run each as ``python -m benchmarks.NAME``."""
+"""Experiments too long for a notebook. ``python -m benchmarks --list`` names them."""

@@ -2,10 +2,10 @@
 
 public     SMD, SKAB and NAB, for the default model and the Mahalanobis baseline: the whole layer,
            its score's alarms alone, its sensor checks alone, and no layer at all; NAB also as
-           plain arrays, without its timestamps (about ten minutes on one core)
-faults     every plain fault on every background, for the same two (two minutes a seed)
+           plain arrays, without its timestamps
+faults     every plain fault on every background, for the same two
 ablations  the Mahalanobis baseline with each rule of the layer turned off, on the plain faults
-           and the tuning halves of the public sets (three minutes)
+           and the tuning halves of the public sets
 
 The tuning half of SKAB and of NAB is every other run or series, from the first. SMD's figures are
 means over machines; SKAB pools the rows of its runs, as its protocol says.
@@ -21,7 +21,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import smd
-from benchmarks.record import Row, grid, parser, record
+from benchmarks.record import Experiment, Row, grid
 from tsadlib import MAFLSTM, Detector, Event, baselines, datasets, metrics
 from tsadlib.alarms import Calibration, checks
 from tsadlib.events import event_rows
@@ -35,7 +35,7 @@ Found = list[tuple[datasets.Dataset, list[Event]]]
 @cache
 def half(name: str, split: str) -> list[datasets.Dataset]:
     if name == "SMD":
-        return [smd.load(m) for m in smd.TUNING + smd.HELD_OUT if smd.split_of(m) == split]
+        return [datasets.load_smd(m) for m in (smd.TUNING if split == "tuning" else smd.HELD_OUT)]
     names = datasets.skab_runs() if name == "SKAB" else datasets.nab_series()
     load = datasets.load_skab if name == "SKAB" else datasets.load_nab
     return [load(each) for each in names[split != "tuning" :: 2]]
@@ -144,22 +144,14 @@ def ablations(off: str) -> Row:
     return row
 
 
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("part", choices=["public", "faults", "ablations"])
-    options.add_argument("--seeds", type=int, default=2, help="of the faults, counted from 100")
-    args = options.parse_args()
-    cases = {
-        "public": grid(data=["SMD", "SKAB", "NAB", ARRAYS], detector=DETECTORS),
-        # The layer was tuned on lower seeds.
-        "faults": grid(seed=range(100, 100 + args.seeds), detector=DETECTORS),
-        "ablations": grid(off=["nothing", *RULES]),
-    }[args.part]
+def settings(detector: str = "Mahalanobis", **_: Any) -> Row:
+    return DETECTORS[detector]().get_params()
 
-    def settings(detector: str = "Mahalanobis", **_: Any) -> Row:
-        return DETECTORS[detector]().get_params()
 
-    trial = globals()[args.part]
-    table = record(f"alarms_{args.part}", trial, cases, settings, fresh=args.fresh, jobs=args.jobs)
-    shown = table.groupby(["detector", "fault"]).passed.mean() if args.part == "faults" else table
-    print(shown.round(3).to_string())
+PUBLIC = grid(data=["SMD", "SKAB", "NAB", ARRAYS], detector=DETECTORS)
+PLANTED = grid(seed=[100], detector=DETECTORS)  # the layer was tuned on lower seeds
+EXPERIMENTS = [
+    Experiment("alarms_public", public, PUBLIC, settings, uses=["maflstm"]),
+    Experiment("alarms_faults", faults, PLANTED, settings, uses=["maflstm"]),
+    Experiment("alarms_ablations", ablations, grid(off=["nothing", *RULES]), settings),
+]

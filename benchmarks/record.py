@@ -1,51 +1,111 @@
-"""Run the cases of a benchmark and keep them in ``tsadlib/results/NAME.csv``.
+"""The table of experiments, and how each is kept in ``tsadlib/results/NAME.csv``.
 
-A script is a function that measures one case, and a list of cases::
+An experiment is a function that measures one case, and a list of cases. Each module in ``SUBJECTS``
+ends with its own::
 
     def trial(rows, seed):
         return {"f1": ...}      # or a list of such rows
 
-    if __name__ == "__main__":
-        args = parser(__doc__).parse_args()
-        cases = grid(rows=[100, 1000], seed=range(3))
-        print(record("example", trial, cases, {"buffer": 100}, fresh=args.fresh, jobs=args.jobs))
+    EXPERIMENTS = [Experiment("example", trial, grid(rows=[100, 1000], seed=range(3)))]
 
-The file is saved after every case, so a second run does only what is missing.
+The file is saved after every case, so an interrupted run resumes.
 """
 
-import argparse
 import itertools
 import json
 import os
 import platform
 import subprocess
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from tsadlib import results
 from tsadlib.saving.atomic import write_atomically
 
+SUBJECTS = [
+    "smd",
+    "alarms",
+    "maflstm",
+    "telemanom",
+    "mscred",
+    "oraclead",
+    "published",
+    "peers",
+    "speed",
+    "ratios",
+    "gpu",
+]
 RESULTS = results.FOLDER
 PROVENANCE = ["settings", "commit", "versions", "hardware"]
+# The parts of the library that only some experiments run. All of them run the rest.
+METHODS = ("maflstm", "telemanom", "mscred", "oraclead")
+TOOLS = ("cli", "files", "findings", "report", "plots")
+UNUSED = ("results", "exercises.py", "published.py", "contract.py")
 
 Row = dict[str, Any]
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
-    """Return a command line with the options that every benchmark has."""
-    options = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    options.add_argument("--fresh", action="store_true", help="rerun cases already recorded")
-    options.add_argument("--jobs", type=int, default=1, help="cases to run at once")
-    return options
+@dataclass(frozen=True)
+class Experiment:
+    """What one results file holds.
+
+    Parameters
+    ----------
+    name : str
+        The file is ``NAME.csv``.
+    trial : callable
+        ``trial(**case)`` returns one row of measurements, or a list of rows.
+    cases : list of dict
+        Strings and numbers that identify each case; they become the first columns.
+    settings : callable
+        ``settings(**case)`` returns what else the result depends on.
+    uses : tuple of str
+        Those of ``METHODS`` and ``TOOLS`` that it runs.
+    packages : tuple of str
+        Other distributions that it needs. Their versions are recorded.
+    kept : list of dict
+        Slow cases of a published recipe, which the library promises not to change. They outlive
+        a change of code, and a setting that was added since.
+    needs : {"", "idle", "gpu"}
+        An idle machine, since it goes by the clock; or a GPU, and then it runs only when named.
+    """
+
+    name: str
+    trial: Callable[..., Row | list[Row]]
+    cases: Sequence[Row]
+    settings: Callable[..., Row] = lambda **_: {}
+    uses: Sequence[str] = ()
+    packages: Sequence[str] = ()
+    kept: Sequence[Row] = ()
+    needs: str = ""
+
+    @property
+    def path(self) -> Path:
+        return RESULTS / f"{self.name}.csv"
+
+    def rows(self) -> list[Row]:
+        """Return the file's rows as text, so that those carried over are written back unchanged."""
+        if not self.path.exists():
+            return []
+        return pd.read_csv(self.path, dtype=str, keep_default_na=False).to_dict("records")
+
+    def settings_text(self, case: Row) -> str:
+        return json.dumps(self.settings(**case), sort_keys=True, default=str)
+
+
+def experiments() -> dict[str, Experiment]:
+    """Return every experiment by name; those that need an idle machine come last."""
+    found = [each for name in SUBJECTS for each in import_module(f"benchmarks.{name}").EXPERIMENTS]
+    return {each.name: each for each in sorted(found, key=lambda each: each.needs)}
 
 
 def grid(**axes: Iterable[Any]) -> list[Row]:
@@ -53,32 +113,89 @@ def grid(**axes: Iterable[Any]) -> list[Row]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
-def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
-    """Return the call's result and its least time, in CPU seconds on one thread."""
-    seconds = []
-    with threadpool_limits(1):
-        for _ in range(repeats):
-            start = time.process_time()
-            result = call()
-            seconds.append(time.process_time() - start)
-    return result, min(seconds)
+def belongs(row: Row, case: Row) -> bool:
+    return all(row.get(key) == str(value) for key, value in case.items())
+
+
+def fault(experiment: Experiment, case: Row, rows: list[Row]) -> str:
+    """Say why the file's rows cannot stand for this case, as far as they alone can show."""
+    rows = [row for row in rows if belongs(row, case)]
+    if not rows:
+        return "not recorded"
+    if any(row["commit"].endswith("+") for row in rows):
+        return "recorded from uncommitted code"
+    now = json.loads(experiment.settings_text(case))
+    for then in (json.loads(row["settings"]) for row in rows):
+        names = now.keys() & then.keys() if case in experiment.kept else now.keys() | then.keys()
+        if changed := [name for name in sorted(names) if now.get(name, ...) != then.get(name, ...)]:
+            return f"settings changed: {', '.join(changed)}"
+    return ""
+
+
+def stale(experiment: Experiment, since: str | None = None) -> list[tuple[Row, str]]:
+    """Return the cases to run, each with why. Rows from commit ``since`` on count as up to date."""
+    unused = {*METHODS, *TOOLS, *UNUSED} - {*experiment.uses}
+    script = getattr(experiment.trial, "__module__", "").replace(".", "/") + ".py"
+    code = ["tsadlib", script, *(f":!tsadlib/{part}" for part in unused)]
+
+    @cache
+    def outdated(commit: str) -> bool:
+        if since and _git("merge-base", "--is-ancestor", since, commit).returncode == 0:
+            return False
+        return _git("diff", "--quiet", commit, "--", *code).returncode != 0
+
+    rows, found = experiment.rows(), []
+    for case in experiment.cases:
+        commits = [row["commit"] for row in rows if belongs(row, case)]
+        if why := fault(experiment, case, rows):
+            found.append((case, why))
+        elif case not in experiment.kept and any(map(outdated, commits)):
+            found.append((case, "code changed"))
+    return found
+
+
+def record(
+    experiment: Experiment, cases: Sequence[Row] | None = None, jobs: int = 1
+) -> pd.DataFrame:
+    """Run these cases, or else the stale ones, ``jobs`` at a time; return the measurements.
+
+    The file is left in the order of the experiment's cases, and without rows of any others.
+    """
+    cases = [case for case, _ in stale(experiment)] if cases is None else cases
+    rows = experiment.rows()
+    origin = provenance(experiment.packages) if cases else {}
+    run = Parallel(1 if experiment.needs else jobs, return_as="generator")
+    done = run(delayed(experiment.trial)(**case) for case in cases)
+    for number, (case, result) in enumerate(zip(cases, done, strict=True), start=1):
+        rows = [row for row in rows if not belongs(row, case)]
+        for measured in result if isinstance(result, list) else [result]:
+            row = {key: str(value) for key, value in case.items()}
+            row |= {key: _text(value) for key, value in measured.items()}
+            rows.append(row | {"settings": experiment.settings_text(case)} | origin)
+        _save(experiment, rows)
+        print(f"{experiment.name}: {number}/{len(cases)} {case}", flush=True)
+    if not rows:
+        return pd.DataFrame()
+    _save(experiment, rows)
+    return pd.read_csv(experiment.path).drop(columns=PROVENANCE)
 
 
 def provenance(packages: Iterable[str] = ()) -> Row:
-    """Return the commit ("+" if the library differs from it), versions and hardware."""
-
-    def git(*arguments: str) -> str:
-        command = ["git", "--no-optional-locks", "-C", str(Path(__file__).parent.parent)]
-        return subprocess.run([*command, *arguments], capture_output=True, text=True).stdout.strip()
-
+    """Return the commit ("+" if the code differs from it), versions and hardware."""
     names = ["numpy", "scipy", "scikit-learn", "torch", *packages]
     versions = [f"python {platform.python_version()}", *(f"{n} {version(n)}" for n in names)]
-    edited = "+" if git("status", "--porcelain", "tsadlib", ":!tsadlib/results") else ""
+    edited = _git("status", "--porcelain", "tsadlib", "benchmarks", ":!tsadlib/results").stdout
+    gpu = [torch.cuda.get_device_name()] if torch.cuda.is_available() else []
     return {
-        "commit": git("rev-parse", "--short", "HEAD") + edited,
+        "commit": _git("rev-parse", "--short", "HEAD").stdout.strip() + "+" * bool(edited),
         "versions": "; ".join(versions),
-        "hardware": f"{_processor()}; {os.cpu_count()} cores; {platform.system()}",
+        "hardware": "; ".join([_processor(), f"{os.cpu_count()} cores", platform.system(), *gpu]),
     }
+
+
+def _git(*arguments: str) -> subprocess.CompletedProcess[str]:
+    command = ["git", "--no-optional-locks", "-C", str(Path(__file__).parent.parent), *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 def _processor() -> str:
@@ -89,78 +206,15 @@ def _processor() -> str:
     return next(models, platform.processor() or platform.machine())
 
 
-def record(
-    name: str,
-    trial: Callable[..., Row | list[Row]],
-    cases: Iterable[Row] = ({},),
-    settings: Row | Callable[..., Row] | None = None,
-    *,
-    packages: Iterable[str] = (),
-    fresh: bool = False,
-    jobs: int = 1,
-) -> pd.DataFrame:
-    """Call ``trial(**case)`` for each case that is not yet recorded with these settings.
-
-    Parameters
-    ----------
-    name : str
-        The file is ``results/NAME.csv``. Its rows for other cases are kept.
-    trial : callable
-        Returns one row of measurements, or a list of rows. A ``hardware`` entry (a GPU, say)
-        replaces the description of this machine.
-    cases : iterable of dict
-        Strings and numbers that identify a case; they become the first columns.
-    settings : dict or callable, optional
-        What else the result depends on, or a function of ``**case`` that returns it. A case
-        that was recorded with other settings is run again.
-    packages : iterable of str
-        Distributions whose versions are recorded besides the usual ones.
-    fresh : bool
-        Run every case again, as is needed after a change of code.
-    jobs : int
-        Cases to run at once, in separate processes.
-
-    Returns
-    -------
-    DataFrame
-        The whole file, without the columns of settings and provenance.
-    """
-    path = RESULTS / f"{name}.csv"
-    rows = []
-    if path.exists():
-        # As text, so that rows which are only carried over are written back unchanged.
-        rows = pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records")
-
-    def settings_of(case: Row) -> str:
-        chosen = settings(**case) if callable(settings) else settings
-        return json.dumps(chosen or {}, sort_keys=True, default=str)
-
-    def belongs(row: dict[Any, Any], case: Row) -> bool:
-        return all(row.get(key) == str(value) for key, value in case.items())
-
-    def recorded(case: Row) -> bool:
-        return any(belongs(row, case) and row["settings"] == settings_of(case) for row in rows)
-
-    missing = [case for case in cases if fresh or not recorded(case)]
-    origin = provenance(packages)
-    done = Parallel(jobs, return_as="generator")(delayed(trial)(**case) for case in missing)
-    for number, (case, result) in enumerate(zip(missing, done, strict=True), start=1):
-        rows = [row for row in rows if not belongs(row, case)]
-        for measured in result if isinstance(result, list) else [result]:
-            row = {key: str(value) for key, value in case.items()}
-            row |= {"settings": settings_of(case)} | origin
-            rows.append(row | {key: _text(value) for key, value in measured.items()})
-        _save(pd.DataFrame(rows), path)
-        print(f"{name}: {number}/{len(missing)} {case}", flush=True)
-    return pd.read_csv(path).drop(columns=PROVENANCE)
-
-
 def _text(value: Any) -> str:
     if pd.isna(value) is True:  # None, or a metric that is undefined
         return ""
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _save(table: pd.DataFrame, path: Path) -> None:
-    columns = [*table.columns.drop(PROVENANCE), *PROVENANCE]
-    write_atomically(path, table[columns].to_csv(index=False, lineterminator="\n").encode())
+def _save(experiment: Experiment, rows: list[Row]) -> None:
+    table = pd.DataFrame(row for case in experiment.cases for row in rows if belongs(row, case))
+    if len(table):
+        columns = [*table.columns.drop(PROVENANCE), *PROVENANCE]
+        text = table[columns].to_csv(index=False, lineterminator="\n")
+        write_atomically(experiment.path, text.encode())

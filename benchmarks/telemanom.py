@@ -1,25 +1,23 @@
 """Telemanom on NASA's telemetry, and on the plain faults.
 
-thresholds  the published rules on NASA's own forecasts (seconds)
-scratch     the defaults, trained on all 81 channels with three seeds, and our rules turned off
-            one by one (about a minute and a half a seed on one core)
-speed       the defaults against the published recipe on P-1 and M-3 (about five minutes)
-faults      every plain fault, and every background with no fault and with a step, in four
-            channels (eight if "wide") and with three seeds (about a minute a seed)
+scratch  the defaults, trained on all 81 channels, and our rules turned off one by one
+speed    the defaults against the published recipe on P-1 and M-3, in CPU seconds on one thread
+faults   every plain fault, and every background with no fault and with a step, in four channels
+         (eight if "wide")
 """
 
 from collections import defaultdict
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.record import Row, grid, parser, record, timed
+from benchmarks.meters import timed
+from benchmarks.record import Experiment, Row, grid
 from tsadlib import Telemanom
 from tsadlib.datasets import BACKGROUNDS, FAULTS, load_nasa, make_fault, nasa_channels
 from tsadlib.metrics import fault_failures
-from tsadlib.telemanom import Rules, find_events, forecast_errors
+from tsadlib.telemanom import Rules, forecast_errors
 from tsadlib.telemanom.scorecard import Scorecard
 
 RANGE = (-1, 1)
@@ -36,11 +34,6 @@ VARIANTS = {
     "no trim": {"rules": Rules(trim=False)},
     "published rules, p = 0.13": {"rules": Rules.published(), "p": 0.13},
 }
-
-
-def thresholds() -> list[Row]:
-    counts = Scorecard().replay(lambda run: find_events(run.smoothed, run.values)[1])
-    return counts.reset_index().to_dict("records")
 
 
 def scratch(seed: int, spacecraft: str) -> list[Row]:
@@ -103,20 +96,17 @@ def faults(seed: int) -> list[Row]:
     return rows
 
 
-def main() -> None:
-    settings = Telemanom(value_range=RANGE, rules=Rules()).get_params()
-    parts = {
-        "thresholds": (thresholds, [{}], asdict(Rules.published())),
-        "scratch": (scratch, grid(seed=range(3), spacecraft=["SMAP", "MSL"]), settings),
-        "speed": (speed, grid(channel=["P-1", "M-3"]), settings),
-        "faults": (faults, grid(seed=range(3)), Telemanom(rules=Rules()).get_params()),
-    }
-    options = parser(__doc__)
-    options.add_argument("part", choices=parts)
-    args = options.parse_args()
-    table = record(f"telemanom_{args.part}", *parts[args.part], fresh=args.fresh, jobs=args.jobs)
-    print(table.to_string())
+def settings(**_: object) -> Row:
+    return Telemanom(rules=Rules()).get_params()
 
 
-if __name__ == "__main__":
-    main()
+def both_settings(channel: str) -> Row:
+    return settings() | {"published": Telemanom.paper().get_params()}
+
+
+ours = partial(Experiment, uses=["telemanom"])
+EXPERIMENTS = [
+    ours("telemanom_scratch", scratch, grid(seed=range(3), spacecraft=["SMAP", "MSL"]), settings),
+    ours("telemanom_faults", faults, grid(seed=range(3)), settings),
+    ours("telemanom_speed", speed, grid(channel=["P-1", "M-3"]), both_settings),
+]

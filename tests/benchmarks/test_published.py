@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import published
-from tsadlib import OracleAD, datasets, metrics
+from tsadlib import OracleAD, Telemanom, datasets, metrics
 from tsadlib.events import Event
 from tsadlib.telemanom import Rules
 
@@ -15,44 +15,33 @@ SMALL = {"hidden_sizes": (2, 2, 2, 2), "learning_rate": 0.01, "theta": published
 
 
 @pytest.fixture(autouse=True)
-def _keep_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(published, "KEPT", tmp_path)
+def _remember_nothing():
+    yield
+    published.trained.cache_clear()
+    published.forecasts.cache_clear()
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        published.Swept.paper(epochs=1, **SMALL),
-        published.Swept.paper(epochs=1, forecast=True, **SMALL),
-        published.AuthorsCode.paper(epochs=0, **SMALL),
-    ],
-    ids=["paper", "forecast", "authors"],
-)
-def test_the_sweep_counts_the_models_own_alarms(model, monkeypatch):
+def test_the_sweep_counts_the_models_own_alarms(monkeypatch):
     monkeypatch.setattr(datasets, "make_shocked_waves", WAVES)
-    monkeypatch.setattr(published, "SYNTHETIC", {"small": model})
+    monkeypatch.setattr(published, "SWEPT", published.Swept.paper(epochs=1, **SMALL))
     monkeypatch.setattr(published, "SIZES", (9.0,))
-    monkeypatch.setattr(published, "PASSES", 1)
-    rows, data = published.synthetic("small", seed=0, device="cpu"), WAVES(shock=0)
-    fitted, _ = published.kept("small 0", "cpu", train=None)
+    rows, data, fitted = published.synthetic("small", seed=0), WAVES(shock=0), published.trained(0)
     assert any(row["own_found"] for row in rows)
     for row in rows:
         events = fitted.detect(published.shocked(data.test, data.events, row["shape"], 9.0))
         assert row["own_found"] == published.count(data.events, events).found
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules.published()], ids=["ours", "published"])
-def test_kept_forecasts_give_telemanoms_own_events(rules, monkeypatch):
+def test_forecasts_give_telemanoms_own_events(monkeypatch):
     data = datasets.make_spacecraft()
     data.test[700:720] += 30
-    model = published.BARE(epochs=1, rules=rules)
+    model = Telemanom(epochs=1, rules=Rules.published(), preparation=False, checks=False)
     monkeypatch.setattr(datasets, "load_nasa", lambda _: data)
     monkeypatch.setattr(published, "NETWORKS", {"small": model})
-    forecast, _ = published.forecasts("small", 0, "any", "cpu")
-    model.set_params(value_range=(-1, 1), device="cpu")
-    model.fit(data.train, commands=data.train_commands)
+    forecast = published.forecasts("small", 0, "any")
+    model.set_params(value_range=(-1, 1)).fit(data.train, commands=data.train_commands)
     expected = [(e.start, e.stop) for e in model.detect(data.test, commands=data.test_commands)]
-    found = [(e.start, e.stop) for e in published.alarms(data, forecast, rules, model.p)]
+    found = [(e.start, e.stop) for e in published.alarms(data, forecast, model.p)]
     assert found == expected != []
 
 

@@ -70,7 +70,8 @@ def test_the_benchmark_runner_uses_the_cluster(client, monkeypatch, tmp_path):
         return {"square": number**2, "process": os.getpid()}
 
     monkeypatch.setattr(record, "RESULTS", tmp_path)
+    squares = record.Experiment("squares", trial, record.grid(number=range(6)))
     with joblib.parallel_config("dask"):
-        table = record.record("squares", trial, record.grid(number=range(6)), jobs=-1)
+        table = record.record(squares, jobs=-1)
     assert table["square"].tolist() == [0, 1, 4, 9, 16, 25]
     assert set(table["process"]) <= set(client.run(os.getpid).values())

@@ -105,11 +105,20 @@ def compare(
 
 
 @app.command()
-def verify() -> None:
-    """Recompute the published figures that need no training or download. A mismatch fails."""
-    from tsadlib.cli import numbers
+def verify(
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Check a GPU, such as cuda, against the CPU.")
+    ] = None,
+) -> None:
+    """Recompute the published figures that need no training, or check a GPU. A mismatch fails."""
+    if device is None:
+        from tsadlib.cli import numbers
 
-    numbers.verify()
+        numbers.verify()
+    else:
+        from tsadlib.cli import hardware
+
+        hardware.verify(device)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

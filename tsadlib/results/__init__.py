@@ -1,6 +1,6 @@
 """The recorded results of experiments that are too long for a notebook.
 
-The scripts in the repository's ``benchmarks`` folder write them. Every row holds its commit,
+In the repository, ``python -m benchmarks NAME`` writes them. Every row holds its commit,
 settings, versions and hardware.
 """
 
