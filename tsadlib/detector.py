@@ -61,8 +61,9 @@ class Detector(State, BaseEstimator, ABC):
         trends out of the readings. False gives the method's bare score. A dict overrules the
         choice for some columns: ``{"energy": "counter"}``, or ``"season"``, ``"trend"``, several
         joined by ``"+"``, or ``"plain"`` to leave a column exactly as it is. Unless it is False, a
-        history of over 100,800 rows is learned from ten stretches, spread evenly over it. Each has
-        about 10,000 rows, or the length of the longest season if that is more.
+        history of over 100,800 rows is learned from ten stretches spread evenly over it, and up to
+        13 more that hold what is rare but recurs. Each has about 10,000 rows, or the length of the
+        longest season if that is more.
     checks : bool
         After the method, check each sensor by itself, let the levels learn, and join the alarms of
         one fault. False leaves the score's runs above a fixed level. See :mod:`tsadlib.alarms`.

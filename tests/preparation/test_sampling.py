@@ -59,3 +59,14 @@ def test_a_bare_method_learns_from_every_row():
     model = baselines.OutOfLimits(preparation=False, checks=False).fit(rows)
     assert model.trained_on_.details == {}
     assert model.decision_function(rows).max() == pytest.approx(1)
+
+
+def test_a_rare_habit_is_learned_though_the_even_stretches_miss_it():
+    n_rows = 400_000
+    rows = np.random.default_rng(0).normal(size=(n_rows + 4000, 3))
+    for start in [*range(20_000, n_rows, 43_000), n_rows + 1000]:
+        rows[start : start + 600] += [10, 0, 8]
+    rows[n_rows + 3000 : n_rows + 3040, 1] += 8
+    model = baselines.Mahalanobis().fit(rows[:n_rows])
+    assert 100_800 < model.trained_on_.details["sampled"] < 150_000
+    assert [(event.start, event.causes[0]) for event in model.detect(rows[n_rows:])] == [(3000, 1)]

@@ -1,4 +1,4 @@
-"""A long history is learned from ten stretches of it, so that a fit's time and memory level off."""
+"""A long history is learned from stretches of it, so that a fit's time and memory level off."""
 
 from math import ceil
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsadlib.inputs import Array
+from tsadlib.preparation.cleaning import MOST_INCIDENTS
 from tsadlib.preparation.treatments import Asked, Preparation
 
 STRETCHES = 10
@@ -14,7 +15,7 @@ SHORTEST = 10_080  # rows: whole weeks at any interval of whole minutes, so with
 
 
 def sample(values: Array, index: Any, asked: Asked) -> NDArray[np.intp]:
-    """Return the rows to learn from: all, or stretches that are spread evenly up to the last row.
+    """Return the rows to learn from: all, or ten stretches spread evenly, and a few more.
 
     Each is a whole number of the longest season, so that the seasons run on across the cuts.
 
@@ -30,5 +31,17 @@ def sample(values: Array, index: Any, asked: Asked) -> NDArray[np.intp]:
             length = period * ceil(SHORTEST / period)  # the longest comes last
     if n_rows <= STRETCHES * length:
         return np.arange(n_rows)
-    firsts = np.linspace(0, n_rows // length - 1, STRETCHES).round().astype(np.intp) * length
-    return (n_rows % length + firsts[:, None] + np.arange(length)).ravel()
+    firsts = np.arange(n_rows % length, n_rows, length)
+    chosen = set(np.linspace(0, len(firsts) - 1, STRETCHES).round().astype(int).tolist())
+    swings = np.array([np.ptp(values[first:][:length].astype(float), axis=0) for first in firsts])
+    return (firsts[_with_habits(chosen, swings), None] + np.arange(length)).ravel()
+
+
+def _with_habits(chosen: set[int], swings: Array) -> list[int]:
+    """Add stretches with what is rare but recurs, so that it is seen often enough to be usual."""
+    widest = np.argsort(-swings, axis=0)[: MOST_INCIDENTS + 1]
+    for i, stretches in enumerate(widest.T):
+        seen = np.sort(swings[list(chosen), i])[-len(stretches)]
+        if swings[stretches[-1], i] > 1.5 * seen and len(chosen) < 2 * STRETCHES:
+            chosen.update(stretches.tolist())
+    return sorted(chosen)
