@@ -10,7 +10,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from tools import notebooks
-from tsadlib.plots.links import site_anchors
+from tools.website.cells import site_anchors
 
 CHAPTER = """# Toy
 

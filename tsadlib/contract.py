@@ -3,7 +3,6 @@
 import gc
 import pickle
 import random
-import re
 import sys
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -52,25 +51,12 @@ CHECKS: dict[Check, int] = {}  # and the line that each one tests
 def check_detector(detector: Detector, *, delay: int = 5) -> str:
     """Hold a detector, one of your own too, to the contract. It fits seven copies on small series.
 
-    Parameters
-    ----------
-    detector : Detector
-        With the settings to check. It is not changed. A ``random_state`` of None is taken as 0.
-    delay : int
-        How many rows after the start of a plain fault its event may start.
+    It returns a sentence if all is well, or raises an AssertionError that lists each line that is
+    broken, and why. ``detector`` is not changed, and a ``random_state`` of None is taken as 0.
+    ``delay`` is how many rows after the start of a plain fault its event may start.
 
-    Returns
-    -------
-    str
-        A sentence, if all is well.
+    What :class:`Detector` does whatever the hooks, such as matching columns, is not tried again.
 
-    Raises
-    ------
-    AssertionError
-        It lists each line that is broken, and why.
-
-    Examples
-    --------
     >>> from tsadlib import baselines
     >>> check_detector(baselines.ZScore())
     'ZScore keeps all 11 lines of the contract.'
@@ -267,15 +253,6 @@ def _same_events(found: list[Event], expected: list[Event], otherwise: str, with
             _require(alike, f"{otherwise} not the same: one has {name} {value}, not {wanted}.")
 
 
-def _refuses(call: Callable[[Any], Any], rows: Any, what: str, words: str) -> None:
-    try:
-        call(rows)
-    except ValueError as error:
-        _require(re.search(words, str(error)), f"The error for {what} does not say so: {error}")
-    else:
-        raise Broken(f"{call.__name__} accepted {what}.")
-
-
 def _surroundings() -> dict[str, Any]:
     modes = torch.is_grad_enabled(), torch.are_deterministic_algorithms_enabled()
     return {
@@ -344,24 +321,6 @@ def every_call_gives_one_finite_value_a_row(trial: Trial) -> None:
         _require(np.isfinite(values).all(), f"{call.__name__} holds NaN or inf.")
     absurd = model.decision_function(shifted(rows, trial.fault, size=1e300))
     _require(np.isfinite(absurd).all(), "A reading of 1e300 gives a score of NaN or inf.")
-
-
-@_check(1)
-def the_warm_up_never_alarms(trial: Trial) -> None:
-    warmup = trial.model.warmup_
-    scores, _, events = trial.model.judge(shifted(trial.test, slice(0, warmup + 5)))
-    _require(not scores[:warmup].any(), "A row of the warm-up has a score.")
-    _require(all(event.start >= warmup for event in events), "A row of the warm-up alarms.")
-
-
-@_check(1)
-def the_calls_agree(trial: Trial) -> None:
-    model, rows = trial.model, trial.test
-    scores, levels, events = model.judge(rows)
-    _same(scores, model.decision_function(rows), "judge and decision_function disagree.")
-    _same(levels, model.thresholds(rows), "judge and thresholds disagree.")
-    _require(events == model.detect(rows), "judge and detect disagree.")
-    _same(model.predict(rows), event_rows(events, len(rows)), "predict is not the events' rows.")
 
 
 @_check(2)
@@ -494,41 +453,13 @@ def normal_rows_rarely_alarm(trial: Trial) -> None:
 
 
 @_check(7)
-def columns_are_matched_by_name(trial: Trial) -> None:
-    model, table, why = trial.model, frame(trial.test), "The order of named columns matters."
-    mixed = table[["level", "flow", "heat"]]
-    _same(model.decision_function(mixed), model.decision_function(table), why)
-    _same(model.channel_scores(mixed), model.channel_scores(table)[:, [2, 0, 1]], why)
-    _require(model.detect(mixed) == model.detect(table), why)
-
-
-@_check(7)
-def wrong_input_is_named(trial: Trial) -> None:
-    model, rows, table = trial.model, trial.test, frame(trial.test)
-    for call in (trial.unfitted().fit, model.decision_function, model.detect):
-        _refuses(call, shifted(rows, 17, 2, np.nan), "NaN", "NaN at row 17, column 2")
-        _refuses(call, frame(shifted(rows, 17, 2, np.inf)), "inf", "inf at row 17, column 'level'")
-        _refuses(call, table.assign(heat="warm"), "text", r"text.*\['heat'\]")
-        _refuses(call, rows[None], "three axes", "shape")
-        _refuses(call, rows[:0], "no rows", r"0 rows, but .*\d+")
-    _refuses(model.detect, rows[:, :2], "a missing column", r"has 2 .* 3")
-    _refuses(model.detect, rows.T, "a transposed array", "transpose")
-    _refuses(model.detect, table.rename(columns={"heat": "hot"}), "a new name", "'heat'.*'hot'")
-    before = model.decision_function(rows)
-    _refuses(model.fit, 100 * rows[:2], "too few rows", r"2 rows, but \w+ needs \d+")
-    _same(model.decision_function(rows), before, "A fit that was refused changed the model.")
-    for name in ("decision_function", "channel_scores", "thresholds", "predict", "detect"):
-        _refuses(getattr(trial.unfitted(), name), rows, "a model with no fit", "not fitted")
-
-
-@_check(7)
 def one_channel_and_the_fewest_rows_are_enough(trial: Trial) -> None:
     model = trial.unfitted()
     rows, test = normal(model.rows_needed(), seed=0), trial.test
     try:
         model.check_settings(1)
-    except ValueError:
-        _refuses(model.fit, rows[:, 0], "one channel", "channels")
+    except ValueError as error:
+        _require("channels" in str(error), f"The error for one channel does not say so: {error}")
     else:
         rows, test = rows[:, 0], test[:, 0]
     scores = model.fit(rows).decision_function(test)

@@ -6,7 +6,16 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.transforms import SphinxTransform
 
-from tsadlib.plots.links import site_anchors
+_ANCHOR = re.compile(r"(\]\((?:[\w./-]+\.(?:md|ipynb))?#)(?:cell-id=)?([^)\s]+)")
+
+
+def site_anchors(text: str) -> str:
+    """Rewrite the anchors in Markdown as MyST expects them.
+
+    >>> site_anchors("[a](#What's-new?) and [b](13.ipynb#cell-id=drops)")
+    '[a](#whats-new) and [b](13.ipynb#drops)'
+    """
+    return _ANCHOR.sub(lambda link: link[1] + re.sub(r"[^\w-]", "", link[2].lower()), text)
 
 
 def rewrite_anchors(app: Sphinx, page: str, source: list[str]) -> None:

@@ -72,16 +72,12 @@ def treat(detector: Detector, wishes: Sequence[str], columns: list[Any]) -> None
 
 def check_interval(data: Recording, trained: float | None) -> None:
     """Refuse another sampling interval than in training, if the file has the rows to show it."""
-    if (
-        trained
-        and data.interval
-        and len(data) >= ENOUGH
-        and not 0.8 < data.interval / trained < 1.25
-    ):
+    shown = data.interval if len(data) >= ENOUGH else None
+    if trained and shown and not 0.8 < shown / trained < 1.25:
         raise ValueError(
-            f"{data.name} has a row every {data.interval:g} s, but the sampling interval in "
+            f"{data.name} has a row every {shown:g} s, but the sampling interval in "
             f"training was {trained:g} s, so every rhythm would look wrong. Pass --every "
-            f"{max(trained, data.interval):g}s in training and here, or --any-interval."
+            f"{max(trained, shown):g}s in training and here, or --any-interval."
         )
 
 

@@ -20,9 +20,8 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
-            if given.count(option) > 1 and not (
-                option.multiple or getattr(option, "is_flag", False)
-            ):
+            repeatable = option.multiple or getattr(option, "is_flag", False)
+            if given.count(option) > 1 and not repeatable:
                 ctx.fail(f"{option.opts[0]} takes one value, and is given more than once.")
         return super().parse_args(ctx, args)
 
@@ -68,6 +67,8 @@ TrainRows = Annotated[int | None, _option(None, "N", "Learn from FILE's first N 
 Load = Annotated[Path | None, _option(None, "MODEL", "Use a saved model.")]
 State = Annotated[Path | None, _option(None, "FILE", "Go on from the last call with this file.")]
 Fail = Annotated[bool, typer.Option("--fail-on-events", help="Exit with 3 if there are events.")]
+_ANY = "Allow another sampling interval than in training."
+AnyInterval = Annotated[bool, typer.Option("--any-interval", help=_ANY, rich_help_panel=FILES)]
 Format = Annotated[
     Literal["table", "csv", "json"],
     _option(None, "FORMAT", "table for people; csv or json for programs.", case_sensitive=False),
@@ -119,11 +120,3 @@ READING = {
     "header": _one(FILES, "LINE", "The line of the names; 0 for none.", int, min=0),
     "sheet": _one(FILES, "NAME", "The workbook's sheet."),
 }
-AnyInterval = Annotated[
-    bool,
-    typer.Option(
-        "--any-interval",
-        help="Allow another sampling interval than in training.",
-        rich_help_panel=FILES,
-    ),
-]

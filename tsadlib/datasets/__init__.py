@@ -1,5 +1,7 @@
 """Simulated data, which needs no network, and public data, which is downloaded once.
 
+A generator's ``random_state`` seeds all that is random in it, and None draws a new seed.
+
 >>> SPACECRAFT_COMMANDS[0], TRANSFORMER_CHANNELS[0]  # the generators' column names
 ('heater sent', 'current')
 >>> FAULTS[:3], BACKGROUNDS[:3]  # the cases of make_fault

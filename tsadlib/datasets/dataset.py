@@ -1,6 +1,7 @@
 """What every loader and generator returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,12 +68,5 @@ class Dataset:
 def split_frame(name: str, table: pd.DataFrame, n_train: int, events: list[Event]) -> Dataset:
     """Cut a table that is indexed by time into its first ``n_train`` rows and the rest."""
     rows, times = table.to_numpy(dtype=np.float64, copy=True), pd.DatetimeIndex(table.index)
-    return Dataset(
-        name,
-        rows[:n_train],
-        rows[n_train:],
-        events,
-        columns=list(table.columns),
-        train_times=times[:n_train],
-        test_times=times[n_train:],
-    )
+    named: dict[str, Any] = {"train_times": times[:n_train], "test_times": times[n_train:]}
+    return Dataset(name, rows[:n_train], rows[n_train:], events, columns=[*table.columns], **named)

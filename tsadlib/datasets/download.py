@@ -78,22 +78,7 @@ def fetch(name: str, check: Callable[[Path], object] | None = None) -> Path:
     """Return the path of a public data file, downloading it first if it is missing.
 
     A file that is already there is checked but never changed, so the folder may be read-only.
-    With ``TSADLIB_OFFLINE=1`` in the environment nothing is downloaded.
-
-    Parameters
-    ----------
-    name : str
-        Path below :func:`data_folder`, such as ``"nasa/test/P-1.npy"``.
-    check : callable, optional
-        For a file without a known checksum: called on a fresh download, it raises ``ValueError``
-        to have it thrown away.
-
-    Raises
-    ------
-    DataUnavailableError
-        If the file is missing and no intact copy could be downloaded.
-    ValueError
-        If the name is unknown, or the file on disk is not the published one.
+    ``check`` is called on a fresh download, and raises ``ValueError`` to have it thrown away.
     """
     addresses, path = urls(name), data_folder() / name
     if path.exists():  # pooch would overwrite one that differs

@@ -22,22 +22,12 @@ def nab_series() -> list[str]:
 def load_nab(name: str) -> Dataset:
     """Load one series of one channel. :func:`tsadlib.metrics.nab_score` judges alarms on it.
 
-    The files are downloaded on first use; see :func:`data_folder`.
+    ``name`` is one of :func:`nab_series`. Its files are downloaded to :func:`data_folder`.
 
-    Parameters
-    ----------
-    name : str
-        One of :func:`nab_series`, such as ``"realKnownCause/nyc_taxi"``.
+    ``train`` is what NAB leaves unscored for learning: the first 15%, and 750 rows at most. It may
+    hold anomalies. The events are the labelled windows, which all lie in ``test``. The timestamps
+    are as published: eight series repeat some, and one also steps back.
 
-    Returns
-    -------
-    Dataset
-        ``train`` is what NAB leaves unscored for learning: the first 15%, and 750 rows at most.
-        It may hold anomalies. The events are the labelled windows, which all lie in ``test``.
-        The timestamps are as published: eight series repeat some, and one also steps back.
-
-    Examples
-    --------
     >>> data = load_nab("realKnownCause/nyc_taxi")
     >>> data.train.shape, len(data.events)
     ((750, 1), 5)

@@ -22,14 +22,9 @@ from tsadlib.events import Event
 
 @dataclass(frozen=True)
 class NasaLabels:
-    """One row of NASA's label file.
+    """One row of NASA's label file: a ``channel`` of the ``spacecraft`` "SMAP" or "MSL".
 
-    Attributes
-    ----------
-    channel : str
-    spacecraft : {"SMAP", "MSL"}
-    events : list of Event
-        In order of time; ``details["kind"]`` is ``"point"`` or ``"contextual"``.
+    Its ``events`` are in order of time, and their ``details["kind"]`` is "point" or "contextual".
     """
 
     channel: str
@@ -92,50 +87,34 @@ def nasa_channels() -> dict[str, str]:
 def load_nasa(channel: str, *, allow_unlabelled: bool = False) -> Dataset:
     """Load one telemetry channel with its commands and labels, downloading it once.
 
-    Parameters
-    ----------
-    channel : str
-        Such as ``"P-1"``; :func:`nasa_channels` lists them.
-    allow_unlabelled : bool
-        T-10 has files but no labels, so it is refused: scoring against it would count it as
-        normal. Pass True to get its values, with an empty list of events.
+    ``channel`` is one of :func:`nasa_channels`. ``train`` and ``test`` have shape ``(time, 1)``.
+    The commands have 24 (SMAP) or 54 (MSL) flags, of which several can be set at once.
 
-    Returns
-    -------
-    Dataset
-        ``train`` and ``test`` have shape ``(time, 1)``. The commands have 24 (SMAP) or 54 (MSL)
-        flags, of which several can be set at once.
-
-    Notes
-    -----
+    - T-10 has files but no labels, so it is refused: scoring against it would count it as normal.
+      Pass ``allow_unlabelled=True`` to get its values, with an empty list of events.
     - P-2's two overlapping ranges are merged into one event; :func:`nasa_labels` keeps both.
     - P-10 and P-14 have the same test values but different labels.
     - NASA scaled the values to (-1, 1) with the test range, on some channels separately for
       train and test. Even so M-6 reaches 258.
     - 16 channels are constant in training, and D-12 has only 312 training rows.
 
-    Examples
-    --------
     >>> data = load_nasa("P-1")
     >>> data.test.shape, data.test_commands.shape, len(data.events)
     ((8505, 1), (8505, 24), 3)
     """
     _check_channel(channel)
     events = [event for row in nasa_labels() if row.channel == channel for event in row.events]
+    events.sort(key=lambda event: event.start)
     if not events and not allow_unlabelled:
         raise ValueError(
             f"{channel} is unlabelled, which does not mean normal. "
             "Pass allow_unlabelled=True to load its values."
         )
     train, test = (np.load(fetch(f"nasa/{part}/{channel}.npy")) for part in ("train", "test"))
-    return Dataset(
-        name=channel,
-        train=train[:, :1].copy(),
-        test=test[:, :1].copy(),
-        events=_merge_overlaps(events),
-        train_commands=train[:, 1:],
-        test_commands=test[:, 1:],
-    )
+    if len(events) == 2 and events[1].start < events[0].stop:  # P-2
+        events = [replace(events[0], stop=max(event.stop for event in events))]
+    values = train[:, :1].copy(), test[:, :1].copy()
+    return Dataset(channel, *values, events, train[:, 1:], test[:, 1:])
 
 
 def load_nasa_run(channel: str) -> NasaRun:
@@ -165,13 +144,3 @@ def _check_channel(channel: str) -> None:
     known = [PurePosixPath(name).stem for name in checksums() if name.startswith("nasa/test/")]
     if channel not in known:
         raise ValueError(f"Unknown NASA channel {channel!r}. Choose from {', '.join(known)}.")
-
-
-def _merge_overlaps(events: list[Event]) -> list[Event]:
-    merged: list[Event] = []
-    for event in sorted(events, key=lambda event: event.start):
-        if merged and event.start < merged[-1].stop:
-            merged[-1] = replace(merged[-1], stop=max(merged[-1].stop, event.stop))
-        else:
-            merged.append(event)
-    return merged

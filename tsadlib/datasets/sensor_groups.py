@@ -18,22 +18,10 @@ def make_six_sensors(
     (group B) one with a period of 15. From row 300 of the test series, sensor 4 follows group A.
     Its values stay in their normal range.
 
-    Parameters
-    ----------
-    noise : float
-        The deviation of each sensor's own Gaussian noise.
-    fault_length : int
-        For how many rows sensor 4 is in the wrong group, at most 300.
-    random_state : int or None
-        Seeds all that is random. None draws a new seed.
+    There are 1,800 rows to train on, and 600 to test. ``noise`` is the deviation of each sensor's
+    own Gaussian noise, and ``fault_length`` the rows for which sensor 4 is in the wrong group, at
+    most 300.
 
-    Returns
-    -------
-    Dataset
-        1,800 rows to train on, and 600 to test.
-
-    Examples
-    --------
     >>> data = make_six_sensors()
     >>> data.test.shape, data.events[0].start, data.events[0].stop, data.events[0].causes
     ((600, 6), 300, 420, [4])
@@ -65,19 +53,10 @@ def make_shocked_waves(
     The paper does not give the size of a shock. Here it adds or subtracts a constant, and each
     fifth of the test series has one, so that no two run together.
 
-    Parameters
-    ----------
-    shock : float
-        The constant; the sinusoids' amplitude is 1.
-    noise : float
-        The deviation of the Gaussian noise.
-    n_channels, n_rows : int
-        The first half of the rows is for training and validation, the second for testing.
-    random_state : int or None
-        Seeds all that is random. None draws a new seed.
+    ``shock`` is that constant, and ``noise`` the deviation of the Gaussian noise; the sinusoids'
+    amplitude is 1. The first half of the ``n_rows`` is for training and validation, the second for
+    testing.
 
-    Examples
-    --------
     >>> data = make_shocked_waves()
     >>> data.train.shape, data.test.shape, len(data.events), len(data.events[0].causes)
     ((10000, 30), (10000, 30), 5, 3)

@@ -22,22 +22,12 @@ def skab_runs() -> list[str]:
 def load_skab(run: str) -> Dataset:
     """Load one run of a water pump: eight sensors, and about 1,100 rows a second apart.
 
-    The file, which is under the GPL-3.0, is downloaded on first use; see :func:`data_folder`.
+    ``run`` is one of :func:`skab_runs`. Its file (GPL-3.0) is downloaded to :func:`data_folder`.
 
-    Parameters
-    ----------
-    run : str
-        One of :func:`skab_runs`, such as ``"valve1/0"``.
+    It has column names, and timestamps that skip the odd second. As in SKAB's protocol, ``train``
+    is the first 400 rows, even in the one run where some of them are anomalous. Its events are the
+    runs of 1 in the column ``anomaly``, and have no causes.
 
-    Returns
-    -------
-    Dataset
-        With column names and timestamps, which skip the odd second. As in SKAB's protocol,
-        ``train`` is the first 400 rows, even in the one run where some of them are anomalous.
-        Its events are the runs of 1 in the column ``anomaly``, and have no causes.
-
-    Examples
-    --------
     >>> data = load_skab("valve1/0")
     >>> data.train.shape, data.columns[2]
     ((400, 8), 'Current')

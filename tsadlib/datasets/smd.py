@@ -28,22 +28,12 @@ def smd_machines() -> list[str]:
 def load_smd(machine: str) -> Dataset:
     """Load one server: 38 channels, one row a minute, about 16 to 20 days in each series.
 
-    The files are downloaded on first use; see :func:`data_folder`.
+    ``machine`` is one of :func:`smd_machines`. Its files are downloaded to :func:`data_folder`.
 
-    Parameters
-    ----------
-    machine : str
-        One of :func:`smd_machines`, such as ``"2-7"``.
+    Its events are the runs of 1 in the published ``test_label``. An event's ``causes`` are the
+    channels, counted from 0 and in no order of importance, of every line of
+    ``interpretation_label`` that overlaps it. A few events have none.
 
-    Returns
-    -------
-    Dataset
-        Its events are the runs of 1 in the published ``test_label``. An event's ``causes`` are
-        the channels, counted from 0 and in no order of importance, of every line of
-        ``interpretation_label`` that overlaps it. A few events have none.
-
-    Examples
-    --------
     >>> data = load_smd("2-7")
     >>> data.train.shape, data.test.shape
     ((23696, 38), (23696, 38))
@@ -59,9 +49,8 @@ def load_smd(machine: str) -> Dataset:
         try:
             return read(path)
         except ValueError as error:
-            raise ValueError(
-                f"{path} is damaged; delete it to download it again. {error}"
-            ) from None
+            message = f"{path} is damaged; delete it to download it again. {error}"
+            raise ValueError(message) from None
 
     train, test = load("train", _read_rows), load("test", _read_rows)
     labels = load("test_label", lambda path: _read_labels(path, len(test)))
@@ -76,9 +65,7 @@ def load_smd(machine: str) -> Dataset:
 def _read_rows(path: Path) -> NDArray[np.float64]:
     rows = np.loadtxt(path, delimiter=",", ndmin=2)
     if rows.shape[1] != N_CHANNELS or not np.isfinite(rows).all():
-        raise ValueError(
-            f"Expected {N_CHANNELS} columns of finite numbers; got shape {rows.shape}."
-        )
+        raise ValueError(f"Expected {N_CHANNELS} columns of finite numbers; got {rows.shape}.")
     return rows
 
 

@@ -23,8 +23,6 @@ def make_spacecraft(random_state: int | None = 0) -> Dataset:
     normal value. In the *contextual* one the heater fires five times with no command; each
     response looks like any other, and stays within the training range.
 
-    Examples
-    --------
     >>> data = make_spacecraft()
     >>> data.test.shape, data.test_commands.shape
     ((2400, 1), (2400, 4))

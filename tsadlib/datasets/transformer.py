@@ -38,20 +38,10 @@ def make_transformer(
     - logical: the power's random changes are no longer the current's. Taken alone, each channel
       has exactly its normal distribution.
 
-    Parameters
-    ----------
-    n_train, n_test : int
-        Rows. The test series needs 1,500 for each round.
-    rounds : int
-        How often the four faults occur, evenly spaced.
-    ageing : float
-        Harmless drift, which is not labelled. Over the test series the temperature rises
-        steadily by half of this, and its noise grows to ``1 + ageing`` times the original.
-    random_state : int or None
-        Seeds all that is random. None draws a new seed.
+    They occur ``rounds`` times, evenly spaced, and ``n_test`` needs 1,500 rows for each round.
+    ``ageing`` is harmless drift, which is not labelled: over the test series the temperature rises
+    steadily by half of it, and its noise grows to ``1 + ageing`` times the original.
 
-    Examples
-    --------
     >>> data = make_transformer()
     >>> data.test.shape, [event.details["kind"] for event in data.events]
     ((2000, 4), ['impulse', 'slow drift', 'seasonal break', 'logical'])

@@ -20,24 +20,10 @@ def make_two_events(
     In event 2 (rows 450 to 599) channel 2 slips out of step with its group over 15 rows, and back
     over the last 15. It never jumps, and its values stay in their normal range.
 
-    Parameters
-    ----------
-    noise : float
-        The deviation of each channel's own Gaussian noise.
-    burst : float
-        The deviation of event 1's noise.
-    slip : float
-        How far channel 2 slips, in periods: 0.5 is antiphase.
-    random_state : int or None
-        Draws the noise, and where in its period each group starts.
+    There are 2,400 rows to train on, and 800 to test. ``noise`` is the deviation of each channel's
+    own Gaussian noise, and ``burst`` that of event 1's. ``slip`` is in periods: 0.5 is antiphase.
+    ``random_state`` also draws where in its period each group starts.
 
-    Returns
-    -------
-    Dataset
-        2,400 rows to train on, and 800 to test.
-
-    Examples
-    --------
     >>> data = make_two_events()
     >>> data.test.shape, [event.details["kind"] for event in data.events], data.events[1].causes
     ((800, 6), ['value', 'structure'], [2])

@@ -58,10 +58,8 @@ class Columns:
 
     def times(self) -> pd.Series | None:
         """Return each row's time, if the file has one."""
-        sensors, habits = (
-            self.chosen["keep"] + self.find(self.needed(self.free), self.free),
-            self.habits,
-        )
+        sensors = self.chosen["keep"] + self.find(self.needed(self.free), self.free)
+        habits = self.habits
         as_before = _are_names(habits.time) and set(habits.time) <= set(self.free)
         named = self.chosen["time"] or habits.time * as_before
         candidates = named or [name for name in self.free if name not in sensors]
@@ -173,10 +171,9 @@ class Columns:
             )
         self.notes += [f"Left out {reason}." for reason in reasons]
         self.free = [name for name in self.free if name not in taken]
-        switches = [name for name, values in taken.items() if values.dropna().isin([0, 1]).all()]
-        if switches := [
-            n for n in switches if taken[n].max() == 1 and n not in self.chosen["keep"] + self.modes
-        ]:
+        asked = self.chosen["keep"] + self.modes
+        ones = [name for name in taken if name not in asked and taken[name].max() == 1]
+        if switches := [name for name in ones if taken[name].dropna().isin([0, 1]).all()]:
             self.notes.append(
                 f"Used {listed(map(channel_name, switches))} as a sensor, though it holds only 0 "
                 "and 1. If it holds labels, pass --labels."

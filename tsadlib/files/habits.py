@@ -30,7 +30,7 @@ def patience(moments: ArrayLike) -> float:
 
 def clock_changes(times: Any) -> Any:
     """Say of each time on a local clock whether summer time may begin or end about then."""
-    night = (times.hour < 4) & times.month.isin([3, 4, 9, 10, 11]) & (times.day_of_week == 6)
+    night = (times.hour < 4) & np.isin(times.month, [3, 4, 9, 10, 11]) & (times.day_of_week == 6)
     return night & (times.tz is None)
 
 

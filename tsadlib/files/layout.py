@@ -57,9 +57,8 @@ def find_table(
 
     start = _first_data_line(top[typed])
     if header is None:
-        header = _header_line(top.loc[: start - 1], used, blank) or _numbered_header(
-            top.loc[start:], notes
-        )
+        header = _header_line(top.loc[: start - 1], used, blank)
+        header = header or _numbered_header(top.loc[start:], notes)
     body = grid.loc[header + 1 :] if header else grid.loc[start:]
     written = grid[grid.index == header].iloc[0] if header else None
     names = None if written is None else written.fillna("")
@@ -77,9 +76,7 @@ def find_table(
     if len(inside := blank[(blank > (header or body.index[0])) & (blank < body.index[-1])]):
         notes.append(f"Skipped {count(len(inside), 'blank row')} ({lines(inside)}).")
     body = _rectangle(body, written, notes)
-    return (
-        body if names is None else body.set_axis([names[n] for n in body.columns.tolist()], axis=1)
-    )
+    return body if names is None else body.set_axis(names[body.columns].tolist(), axis=1)
 
 
 def is_word(cell: str) -> bool:
@@ -210,9 +207,5 @@ def _rectangle(body: pd.DataFrame, names: pd.Series | None, notes: Notes) -> pd.
             f"Padded {count(len(short), 'short row')} ({lines(short)}) with missing cells."
         )
     body = body.iloc[:, :width].fillna("")
-    keep = [
-        n
-        for n in body.columns.tolist()
-        if (names is not None and names[n] != "") or body[n].ne("").any()
-    ]
-    return body[keep]
+    named = body.columns[:0] if names is None else names.index[names.fillna("") != ""]
+    return body[[n for n in body if n in named or body[n].ne("").any()]]

@@ -93,7 +93,8 @@ class NumberReader:
     def parse(self, cells: pd.Series, notes: Notes) -> pd.Series | None:
         """Read any of the table's cells. Those of a known sensor are numbers, even if none is."""
         if not is_text(cells):
-            return None if cells.dtype.kind == "M" else _finite(cells.astype(float), cells)
+            dated = cells.dtype.kind == "M"
+            return None if dated else _finite(cells.to_numpy(float, na_value=np.nan), cells)
         mark = self.decimal or decimal_mark(cells)
         self.habits.decimal = self.habits.decimal or mark
         with suppress(ValueError):  # most columns are clean, and need none of the work below

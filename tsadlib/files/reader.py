@@ -202,14 +202,15 @@ def _record(name: str, columns: Columns, required: list[str]) -> Recording:
         columns, times = _widened(columns, times, tags)
         lost = columns.table.select_dtypes(float).eq(np.inf)
     columns.require(required)
-    commands, sensors, labels = columns.commands(), columns.sensors(), columns.labels()
-    readings, habits.modes = pd.concat([sensors, commands], axis=1), columns.modes
+    commands, readings, labels = columns.commands(), columns.sensors(), columns.labels()
+    n_sensors, habits.modes = readings.shape[1], columns.modes
+    readings = pd.concat([readings, commands], axis=1) if commands.size else readings
     if lost is not None:
         readings = readings.mask(lost.reindex(columns=readings.columns, fill_value=False), np.inf)
     rows, interval = np.arange(len(readings)), None
     index = pd.Index(rows)
     if times is not None:
-        moments = repairs.put_in_order(times, readings.join(columns.text()), notes)
+        moments = repairs.put_in_order(times, [readings, columns.text()], notes)
         repairs.note_gaps(moments, notes if lost is None else [])
         interval = habits.every or usual_step(moments) if times.dtype.kind in "mM" else None
         rows, index = readings.index.get_indexer(moments.index), as_index(times.loc[moments.index])
@@ -220,7 +221,7 @@ def _record(name: str, columns: Columns, required: list[str]) -> Recording:
         raw, rows = full, rows[early:]
     return Recording.of(
         raw,
-        sensors.shape[1],
+        n_sensors,
         habits,
         timed=times is not None,
         goes_on=columns.resumes,

@@ -51,11 +51,8 @@ class Recording:
 
     Examples
     --------
-    >>> import pathlib, tempfile, tsadlib
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "pump.csv")
-    ...     pd.DataFrame({"flow": [1.5, 2.5, 2.0]}).to_csv(path, index=False)
-    ...     pump: Recording = tsadlib.read(path)
+    >>> import tsadlib
+    >>> pump: Recording = tsadlib.read(pd.DataFrame({"flow": [1.5, 2.5, 2.0]}))
     >>> pump[1:].sensors["flow"].tolist(), pump[1:].rows.tolist()
     ([2.5, 2.0], [1, 2])
     """
@@ -89,7 +86,7 @@ class Recording:
 
         If the series ``goes_on``, or a column is empty, ``habits.last`` are the readings before.
         """
-        readings = raw.mask(np.isinf(raw)) if np.isinf(raw.to_numpy()).any() else raw
+        readings = raw.mask(lost) if (lost := np.isinf(raw.to_numpy())).any() else raw
         empty = readings.columns[readings.count() == 0]
         if unknown := [name for name in empty if name not in habits.last]:
             raise ValueError(f"It has no readings in {listed(unknown)}, which the model needs.")

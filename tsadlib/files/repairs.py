@@ -8,7 +8,6 @@ import pandas as pd
 from tsadlib.files.habits import clock_changes
 from tsadlib.files.notes import Notes, count, lines, listed
 
-HOUR = pd.Timedelta(hours=1)
 GAP = 1.75  # usual steps: more than a logger's jitter, less than one lost row
 
 
@@ -24,15 +23,15 @@ def timed_rows(times: pd.Series, notes: Notes) -> pd.Series:
     return times.dropna()
 
 
-def put_in_order(times: pd.Series, table: pd.DataFrame, notes: Notes) -> pd.Series:
+def put_in_order(times: pd.Series, cells: list[pd.DataFrame], notes: Notes) -> pd.Series:
     """Return the times of the rows to use, in order, as a count of seconds where they are dates.
 
     Rows without a time and exact copies of a row go. Other rows that share a time all stay.
-    ``table`` holds the rows' other cells, without any that only count the rows.
+    ``cells`` holds the rows' other cells, without any that only count the rows.
     """
     times = timed_rows(times, notes)
     if times.duplicated().any():
-        times = _without_copies(times, table.loc[times.index], notes)
+        times = _without_copies(times, pd.concat(cells, axis=1).loc[times.index], notes)
     moments = _as_seconds(times, notes)
     if backward := int((moments.diff() < 0).sum()):
         newest_first = backward > (moments.diff() > 0).sum() * 3
@@ -89,15 +88,14 @@ def _as_seconds(times: pd.Series, notes: Notes) -> pd.Series:
         return seconds + 86_400 * (seconds.diff() < -3600).cumsum()
     if times.dtype.kind != "M":
         return times.astype(float)
-    steps = times.diff()
+    seconds = (times - times.iloc[0]).dt.total_seconds()
+    steps = seconds.diff()
+    back = steps[steps < 0]
     # Where summer time ends, a local clock repeats an hour, and its rows are in order as they are.
-    set_back = steps.between(-HOUR, -HOUR / 3) & clock_changes(times.dt)
-    if not set_back.any() or (steps < pd.Timedelta(0)).sum() > set_back.sum():
-        return (times - times.iloc[0]).dt.total_seconds()
-    notes.append(
-        f"Took the hour that repeats from {lines(times.index[set_back])} for a clock change."
-    )
-    return (times + HOUR * set_back.cumsum() - times.iloc[0]).dt.total_seconds()
+    if len(back) and (back.between(-3600, -1200) & clock_changes(times[back.index].dt)).all():
+        notes.append(f"Took the hour that repeats from {lines(back.index)} for a clock change.")
+        seconds += 3600 * (steps < 0).cumsum()
+    return seconds
 
 
 def note_gaps(moments: pd.Series, notes: Notes) -> None:
@@ -132,4 +130,4 @@ def fill_missing(readings: pd.DataFrame, notes: Notes, before: Any = None) -> pd
         f"Filled {count(missing.sum(), 'missing cell')} ({where}{', ...' * (len(worst) > 4)}) "
         f"with the last reading before{start * bool(early)}."
     )
-    return held.bfill()
+    return held.bfill() if early else held

@@ -34,18 +34,8 @@ LABEL_NAME = re.compile(
     r"|.*(異常|ラベル|故障).*"
 )
 NORMAL = {"0", "normal", "false", "no", "off", "ok", "good", "benign", "healthy", "正常"}
-ANOMALOUS = {
-    "1",
-    "anomaly",
-    "anomalous",
-    "abnormal",
-    "attack",
-    "fault",
-    "true",
-    "yes",
-    "on",
-    "異常",
-}
+FAULTY = {"anomaly", "anomalous", "abnormal", "attack", "fault", "異常"}
+ANOMALOUS = FAULTY | {"1", "true", "yes", "on"}
 MOST_MODES = 8
 
 
@@ -95,12 +85,8 @@ def why_not_a_sensor(values: pd.Series) -> str | None:
         return "it looks like labels (see --labels and --keep)"
     head = present.head(10_000)
     distinct = head.nunique() >= 0.9 * len(head)
-    if (
-        whole
-        and distinct
-        and COUNTER_NAME.fullmatch(name)
-        and np.median(np.abs(np.diff(head, prepend=0))) == 1
-    ):
+    by_ones = len(head) and np.median(np.abs(np.diff(head, prepend=0))) == 1
+    if whole and distinct and by_ones and COUNTER_NAME.fullmatch(name):
         return "it counts the rows"
     if distinct and len(present) >= ENOUGH and _is_serial(name, present):
         return "it runs on like a row number or a clock (see --time and --keep)"
@@ -141,21 +127,17 @@ def read_labels(
     cells: pd.Series, numbers: NumberReader, normal: str | None, notes: Notes
 ) -> pd.Series:
     """Return 1 for an anomalous row and 0 for a normal one, from numbers or words."""
-    words = pd.Series("", cells.index)
-    if is_text(cells):
-        words = cells.str.lower().str.replace(" ", "")
-        words = words.mask(is_absent(words), "")
+    words = cells.str.lower().str.replace(" ", "") if is_text(cells) else pd.Series([""])
+    words = words.mask(is_absent(words), "")
     if normal is not None:
         same = pd.to_numeric(cells, errors="coerce") == pd.to_numeric(normal, errors="coerce")
         same = same.fillna(False) | cells.astype(str).str.lower().eq(normal.lower())
         clear, flags = bool(same.any()), (~same).astype(float).where(as_modes(cells).notna())
     elif words.str.fullmatch(r"[-+\d.,e]*").all():
-        values = numbers(cells.name, notes)
-        found = set() if values is None else set(values.dropna())
-        clear = (
-            values is not None and (0 in found or found <= {1}) and all(v % 1 == 0 for v in found)
-        )
-        flags = pd.Series(np.nan, cells.index) if values is None else np.sign(values.abs())
+        values: Any = numbers(cells.name, notes)
+        found = set() if values is None else set(values.dropna().unique())
+        clear = values is not None and (0 in found or found <= {1}) and not np.any(values % 1 > 0)
+        flags = np.sign(values.abs()) if clear else values
     else:
         found = set(words) - {""}
         clear = bool(found & NORMAL) or found <= ANOMALOUS

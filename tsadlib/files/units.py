@@ -16,15 +16,8 @@ PREFIXES |= {letter: 1000.0**n for n, letter in enumerate("KMGTP", 1)}
 PREFIXES |= {f"{letter}i": 1024.0**n for n, letter in enumerate("KMGTP", 1)}
 # Only these take a prefix: the m of "mph" is none, and that of "mm2" is squared.
 BASE = r"(?:B|b|bit|bps|Bps|m|s|g|t|(?i:Wh?|VA?|var|Ah?|J|Hz|Pa|bar|l|N|Ω))(?:/\w+)?"
-SECONDS = {
-    "sec": 1,
-    "min": 60,
-    "h": 3600,
-    "hour": 3600,
-    "d": 86_400,
-    "day": 86_400,
-    "week": 604_800,
-}
+SECONDS = {"sec": 1, "min": 60, "h": 3600, "hour": 3600}
+SECONDS |= {"d": 86_400, "day": 86_400, "week": 604_800}
 COUNTS = {"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9}  # as dashboards write
 FEW = 12
 

@@ -102,9 +102,7 @@ class Findings:
         if not cross_fit:
             model.check_fitted()
         data = X if isinstance(X, Recording) else _as_recording(X, commands, model, cross_fit)
-        if model.takes_commands and (
-            cross_fit or set(data.modes) & set(model.command_names_ or [])
-        ):
+        if model.takes_commands and (cross_fit or {*data.modes} & {*(model.command_names_ or [])}):
             data = data.commanded()
         self.trained_rows, self._baseline = trained_rows, baseline
         self.parts = cross_fitted(model, data) if cross_fit else [Part(slice(0, len(data)), model)]
@@ -200,10 +198,8 @@ class Findings:
         if self.data.labels is None:
             return {}
         found, judged = other or self, slice(self._lead_in, None)
-        alarms = found.alarms[judged]
-        result = metrics.evaluate(
-            self.data.labels[judged], found.scores[judged], alarms, buffer=VUS_BUFFER
-        )
+        labels, scores, alarms = (x[judged] for x in (self.data.labels, found.scores, found.alarms))
+        result = metrics.evaluate(labels, scores, alarms, buffer=VUS_BUFFER)
         return {
             title: format(result[key], ".3f" if isinstance(result[key], float) else ",")
             for key, title in METRICS.items()
@@ -213,13 +209,10 @@ class Findings:
         """Yield each event in words, for people."""
         return map(in_words, self.events)
 
-    def model_at(self, row: int) -> Detector:
-        """Return the model that judged a row of ``data``."""
-        return self._part_at(row).model
-
     def explain(self, rows: slice) -> Any:
         """Return what the model that judged the middle of these rows of ``data`` saw in them."""
-        judged, model = self._part_at((rows.start + rows.stop - 1) // 2)
+        middle = (rows.start + rows.stop - 1) // 2
+        judged, model = [part for part in self.parts if part.rows.start <= middle][-1]
         first = max(min(judged.start, rows.start) - model.warmup_, 0)
         data = self.data[first:]
         own = slice(rows.start - first, rows.stop - first)
@@ -232,9 +225,6 @@ class Findings:
             pieces = [own[start - first :] for start, first, own in results if own is not None]
             self._computed[call] = np.concatenate(pieces) if pieces else None
         return self._computed[call]
-
-    def _part_at(self, row: int) -> Part:
-        return [part for part in self.parts if part.rows.start <= row][-1]
 
 
 def in_words(event: Event) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -143,9 +144,7 @@ class Absences(State):
         return Event(row, row, severity, [], before, after, details)
 
     def _seconds(self, n_rows: int, time: Any) -> float | None:
-        return (
-            None if isinstance(time, np.number | int | float) else n_rows * (self.habits.step or 0)
-        )
+        return None if isinstance(time, Number) else n_rows * (self.habits.step or 0)
 
 
 def _details(kind: str, summary: str, shares: list[float]) -> dict[str, Any]:

@@ -37,19 +37,9 @@ class Monitor(State):
     Unlike a bare stream it reads text and missing cells, reports silent sensors and gaps, and
     skips rows that it has seen. An event's rows count from the first that the monitor took.
 
-    Parameters
-    ----------
-    model : Detector
-        A fitted one, best from :func:`tsadlib.train`.
+    ``model`` is a fitted detector, best from :func:`tsadlib.train`. ``notes`` says what the last
+    update left out, changed or assumed, and ``stream`` is the :class:`~tsadlib.stream.Stream`.
 
-    Attributes
-    ----------
-    stream : Stream
-    notes : list of str
-        What the last update left out, changed or assumed.
-
-    Examples
-    --------
     >>> import tsadlib
     >>> monitor = Monitor(tsadlib.baselines.ZScore().fit(pd.DataFrame({"flow": [1, 3] * 100})))
     >>> for flow in [1, 3, *[None] * 6]:
@@ -69,8 +59,7 @@ class Monitor(State):
     def __init__(self, model: Detector) -> None:
         self.stream, self.stand_ins = model.stream(), StandIns.start(model)
         self.absences = Absences(max(model.warmup_, 1), Habits.of(model))
-        self.notes, self.timed, self.seen = [], False, []
-        self.held = ()
+        self.notes, self.timed, self.seen, self.held = [], False, [], ()
 
     @property
     def model(self) -> Detector:
@@ -228,7 +217,7 @@ def _believable(raw: pd.DataFrame, latest: Any, notes: list[str]) -> tuple[pd.Da
 
 
 def _doubtful_from(time: Any) -> Any:
-    set_back = isinstance(time, pd.Timestamp) and clock_changes(pd.DatetimeIndex([time]))[0]
+    set_back = isinstance(time, pd.Timestamp) and clock_changes(time)
     return time - pd.Timedelta(hours=1) if set_back else time
 
 

@@ -38,8 +38,6 @@ def train(model: Model, *recordings: Recording) -> Model:
     missing, and gives operating modes to Telemanom as commands. ``read(path, like=model)`` then
     knows the units, the tags, the interval and the usual silences, also after ``save``.
 
-    Examples
-    --------
     >>> import pandas as pd, tsadlib
     >>> rows = pd.DataFrame({"memory": [f"{900 + n % 7} MiB" for n in range(200)]})
     >>> model = train(tsadlib.baselines.ZScore(), tsadlib.read(rows))
@@ -102,10 +100,8 @@ def _fit(model: Any, recordings: Any, left_out: list[NDArray[np.bool_]]) -> Any:
 def _missing(data: Recording) -> NDArray[np.bool_]:
     missing = np.zeros(len(data), bool)
     for name, filled in zip(data.sensors, data.filled.T, strict=True):
-        holes = events.runs(filled)
-        for start, stop in holes[
-            np.diff(holes)[:, 0] >= 2 * data.habits.patience.get(name, PATIENCE)
-        ]:
+        holes, long = events.runs(filled), 2 * data.habits.patience.get(name, PATIENCE)
+        for start, stop in holes[np.diff(holes)[:, 0] >= long]:
             missing[start:stop] = True
     return missing
 

@@ -16,15 +16,9 @@ Channels = Sequence[Sequence[Any]]
 def rank_causes(channel_scores: ArrayLike, events: Sequence[Event]) -> list[list[int]]:
     """Rank the channels by their mean score over each event, most suspect first.
 
-    Given labelled events, this judges the diagnosis apart from the detection.
+    ``channel_scores`` has shape ``(time, channels)``. Given labelled events, this judges the
+    diagnosis apart from the detection.
 
-    Parameters
-    ----------
-    channel_scores : array-like of shape (time, channels)
-    events : sequence of Event
-
-    Examples
-    --------
     >>> rank_causes([[0, 0, 0], [1, 5, 2], [1, 3, 2]], [Event(1, 3)])
     [[1, 2, 0]]
     """

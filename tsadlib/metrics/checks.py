@@ -5,6 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+
 
 class Undefined(float):
     """A metric that has no value. It computes as NaN, and prints its ``reason``.
@@ -35,52 +39,43 @@ NO_NORMAL = Undefined("the labels have no normal row")
 NO_ALARM = Undefined("no alarm was raised")
 
 
-def one_class(labels: NDArray[np.bool_]) -> Undefined | None:
+def one_class(labels: Flags) -> Undefined | None:
     """Return why these labels cannot judge a detector, or None if they can."""
     return NO_ANOMALY if not labels.any() else NO_NORMAL if labels.all() else None
 
 
-def _as_series(values: ArrayLike, name: str) -> NDArray[Any]:
-    series = np.asarray(values)
-    if series.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be numbers, one per row; got values of type {series.dtype}.")
-    if series.ndim != 1 or not len(series):
-        raise ValueError(f"{name} must have shape (time,), not empty; got {series.shape}.")
-    return series
-
-
-def _refuse(wrong: NDArray[np.bool_], series: NDArray[Any], rule: str) -> None:
-    if wrong.any():
-        raise ValueError(f"{rule}; row {wrong.argmax()} is {series[wrong.argmax()]}.")
-
-
-def as_flags(values: ArrayLike, name: str = "labels") -> NDArray[np.bool_]:
+def as_flags(values: ArrayLike, name: str = "labels", like: Flags | None = None) -> Flags:
     """Return a series of 0 and 1 as booleans."""
-    series = _as_series(values, name)
+    series = _as_series(values, name, like)
     if series.dtype != bool:
         _refuse((series != 0) & (series != 1), series, f"{name} must be 0 or 1")
     return series.astype(bool, copy=False)
 
 
-def _same_length(labels: NDArray[Any], other: NDArray[Any], name: str) -> None:
-    if len(labels) != len(other):
-        raise ValueError(f"Lengths differ: {len(labels)} labels and {len(other)} {name}.")
-
-
-def with_alarms(
-    labels: ArrayLike, alarms: ArrayLike
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def with_alarms(labels: ArrayLike, alarms: ArrayLike) -> tuple[Flags, Flags]:
     """Return labels and alarms as booleans of one length."""
-    labels, alarms = as_flags(labels), as_flags(alarms, "alarms")
-    _same_length(labels, alarms, "alarms")
-    return labels, alarms
+    labels = as_flags(labels)
+    return labels, as_flags(alarms, "alarms", labels)
 
 
-def with_scores(
-    labels: ArrayLike, scores: ArrayLike
-) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+def with_scores(labels: ArrayLike, scores: ArrayLike) -> tuple[Flags, Floats]:
     """Return boolean labels and finite scores of one length."""
-    labels, scores = as_flags(labels), _as_series(scores, "scores")
+    scores = _as_series(scores, "scores", labels := as_flags(labels))
     _refuse(~np.isfinite(scores), scores, "scores must be finite, with no NaN or inf")
-    _same_length(labels, scores, "scores")
     return labels, scores.astype(np.float64, copy=False)
+
+
+def _as_series(values: ArrayLike, name: str, labels: Flags | None) -> NDArray[Any]:
+    series = np.asarray(values)
+    if series.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be numbers, one per row; got values of type {series.dtype}.")
+    if series.ndim != 1 or not len(series):
+        raise ValueError(f"{name} must have shape (time,), not empty; got {series.shape}.")
+    if labels is not None and len(labels) != len(series):
+        raise ValueError(f"Lengths differ: {len(labels)} labels and {len(series)} {name}.")
+    return series
+
+
+def _refuse(wrong: Flags, series: NDArray[Any], rule: str) -> None:
+    if wrong.any():
+        raise ValueError(f"{rule}; row {wrong.argmax()} is {series[wrong.argmax()]}.")

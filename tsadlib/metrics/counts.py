@@ -1,12 +1,13 @@
 """Hits, false alarms and misses, counted by row or by event."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsadlib.events import Event, Ranges, as_ranges, runs
-from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, NO_NORMAL, with_alarms
+from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, NO_NORMAL, Rows, with_alarms
 
 
 def f_beta(precision: float, recall: float, beta: float = 1.0) -> float:
@@ -36,11 +37,7 @@ class Counts:
     missed: int = 0
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(
-            self.found + other.found,
-            self.false_alarms + other.false_alarms,
-            self.missed + other.missed,
-        )
+        return Counts(*map(add, astuple(self), astuple(other)))
 
     def __radd__(self, other: int) -> "Counts":
         return self if other == 0 else NotImplemented  # sum() starts from 0
@@ -114,7 +111,7 @@ def point_adjusted_f1(labels: ArrayLike, alarms: ArrayLike) -> float:
     return point_counts(labels, point_adjust(labels, alarms)).f1
 
 
-def overlaps(ranges: NDArray[np.intp], others: NDArray[np.intp]) -> NDArray[np.intp]:
+def overlaps(ranges: Rows, others: Rows) -> Rows:
     """Return how many of ``others`` share a row with each range. Neither need be sorted."""
     begun = np.searchsorted(np.sort(others[:, 0]), ranges[:, 1], side="left")
     already_over = np.searchsorted(np.sort(others[:, 1]), ranges[:, 0], side="right")
@@ -125,15 +122,9 @@ def event_counts(labels: Ranges, alarms: Ranges) -> Counts:
     """Count events, as Hundman et al. (2018) do.
 
     A labelled range that any alarm overlaps is found once. An alarm that overlaps no labelled
-    range is one false alarm, however long it is.
+    range is one false alarm, however long it is. Each input is a series of 0 and 1, a list of
+    ``Event``, or ``[start, stop)`` pairs.
 
-    Parameters
-    ----------
-    labels, alarms
-        Each is a series of 0 and 1, a list of ``Event``, or ``[start, stop)`` pairs.
-
-    Examples
-    --------
     >>> event_counts([0, 1, 1, 1, 0, 0, 1], [0, 1, 0, 1, 0, 1, 0])
     Counts(found=1, false_alarms=1, missed=1)
     >>> event_counts([(1, 4), (6, 7)], [Event(0, 7)])

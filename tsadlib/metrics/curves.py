@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tsadlib.events import runs
-from tsadlib.metrics.checks import one_class, with_scores
+from tsadlib.metrics.checks import Floats, Rows, one_class, with_scores
 from tsadlib.settings import check_number
 
 
@@ -41,9 +41,7 @@ class BestThreshold(NamedTuple):
     threshold: float
 
 
-def count_at_least(
-    scores: NDArray[np.float64], thresholds: NDArray[np.float64]
-) -> NDArray[np.intp]:
+def count_at_least(scores: Floats, thresholds: Floats) -> Rows:
     """Return how many scores are at or above each threshold."""
     return len(scores) - np.searchsorted(np.sort(scores), thresholds)
 
@@ -53,15 +51,9 @@ def best_threshold_f1(
 ) -> BestThreshold:
     """Return the point F1 at the threshold that suits these labels best: an upper bound.
 
-    Parameters
-    ----------
-    labels, scores : array-like of shape (time,)
-    grid : int, optional
-        Try only this many thresholds, evenly spaced from the lowest score to the highest.
-        OracleAD's paper uses 200. By default the search is exact.
+    The search is exact, unless ``grid`` asks for only that many thresholds, evenly spaced from the
+    lowest score to the highest. OracleAD's paper uses 200.
 
-    Examples
-    --------
     >>> best_threshold_f1([0, 0, 1, 1], [1, 3, 2, 4])
     BestThreshold(f1=0.8, threshold=2.0)
     """

@@ -25,20 +25,12 @@ def fault_failures(data: "Dataset", events: list[Event], *, tail: int = 50) -> l
       at least 1,000 rows and with ``details["new_level_accepted"]``.
     - At most 1% of the other rows alarm.
 
-    Parameters
-    ----------
-    data : Dataset
-        Its events are the faults, as from :func:`tsadlib.datasets.make_fault`.
-    events : list of Event
-        What a detector found in ``data.test``. Causes are column numbers or ``data.columns``.
-    tail : int
-        How many rows after a fault still count as part of it.
+    The faults are ``data.events``, and ``tail`` rows after one still count as part of it.
+    ``events`` are what a detector found in ``data.test``; their causes are column numbers or
+    ``data.columns``.
 
-    Examples
-    --------
-    >>> import numpy as np
     >>> from tsadlib.datasets import Dataset
-    >>> rows = np.zeros((1000, 3))
+    >>> rows = [[0, 0, 0]] * 1000
     >>> data = Dataset("mine", rows, rows, [Event(300, 500, causes=[2], details={"kind": "step"})])
     >>> fault_failures(data, [Event(301, 510, causes=[2, 0])])
     []

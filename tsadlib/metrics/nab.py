@@ -23,20 +23,10 @@ def nab_score(windows: Sequence[Sequence[Event]], events: Sequence[Sequence[Even
     ignored. A window that begins there keeps its whole width. One that also ends there cannot be
     found or missed, but still softens the false alarms after it.
 
-    Parameters
-    ----------
-    windows : list of lists of Event
-        The labelled windows of each series, such as ``[data.events for data in series]``.
-    events : list of lists of Event
-        What a detector found in each series.
+    ``windows`` and ``events`` have a list for each series: its labelled windows, as in
+    ``data.events``, and what a detector found. The score is negative if false alarms outweigh the
+    finds, and :class:`Undefined` without any window.
 
-    Returns
-    -------
-    float
-        Negative if false alarms outweigh the finds, and :class:`Undefined` without any window.
-
-    Examples
-    --------
     One of two windows is found at its first row, and the second series has a false alarm:
 
     >>> windows = [[Event(100, 110)], [Event(50, 60)]]

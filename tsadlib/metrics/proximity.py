@@ -15,13 +15,11 @@ the midpoints of those steps are the exact integrals.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tsadlib.events import runs
-from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, with_alarms
+from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, Flags, Floats, Rows, with_alarms
 from tsadlib.metrics.counts import f_beta
-
-Floats = NDArray[np.float64]
 
 
 class Affiliation(NamedTuple):
@@ -65,7 +63,7 @@ def affiliation(labels: ArrayLike, alarms: ArrayLike) -> Affiliation:
     return Affiliation(precision, recall)
 
 
-def _quarter_rows(flags: NDArray[np.bool_], borders: Floats) -> tuple[Floats, NDArray[np.intp]]:
+def _quarter_rows(flags: Flags, borders: Floats) -> tuple[Floats, Rows]:
     """Return the midpoints of the quarters of each flagged row, and the zone of each."""
     times = (np.flatnonzero(flags)[:, None] + np.array([1, 3, 5, 7]) / 8).ravel()
     return times, np.searchsorted(borders, times) - 1
@@ -76,9 +74,7 @@ def _share_outside(left: Floats, right: Floats, low: Floats, high: Floats) -> Fl
     return (np.maximum(left - low, 0) + np.maximum(high - right, 0)) / (high - low)
 
 
-def _distance_to_alarm(
-    times: Floats, alarms: NDArray[np.intp], low: Floats, high: Floats
-) -> Floats:
+def _distance_to_alarm(times: Floats, alarms: Rows, low: Floats, high: Floats) -> Floats:
     """Return the distance to the nearest alarm inside [low, high]; infinite if there is none."""
     begun = np.searchsorted(alarms[:, 0], times)
     last_stop = np.concatenate([[-np.inf], alarms[:, 1]])[begun]
@@ -88,7 +84,7 @@ def _distance_to_alarm(
     return np.minimum(back, ahead)
 
 
-def _zone_means(values: Floats, zone: NDArray[np.intp]) -> float:
+def _zone_means(values: Floats, zone: Rows) -> float:
     """Average within each zone that has values, then over those zones."""
     sizes = np.bincount(zone)
     return float(np.mean(np.bincount(zone, values)[sizes > 0] / sizes[sizes > 0]))

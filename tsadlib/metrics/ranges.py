@@ -1,14 +1,14 @@
 """Range precision and recall (Tatbul et al., 2018), with the settings that TSB-AD uses."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tsadlib.events import runs
-from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, with_alarms
+from tsadlib.metrics.checks import NO_ALARM, NO_ANOMALY, Flags, with_alarms
 from tsadlib.metrics.counts import f_beta, overlaps
 
 
-def range_reward(targets: NDArray[np.bool_], hits: NDArray[np.bool_], existence: float) -> float:
+def range_reward(targets: Flags, hits: Flags, existence: float) -> float:
     """Return the mean reward of the runs of ``targets`` for being covered by ``hits``."""
     ranges = runs(targets)
     start, stop = ranges.T

@@ -20,26 +20,14 @@ def evaluate(
 ) -> dict[str, float]:
     """Return every metric by name.
 
-    Parameters
-    ----------
-    labels : array-like of shape (time,)
-        1 on anomalous rows and 0 elsewhere.
-    scores : array-like of shape (time,)
-        Higher is more anomalous.
-    alarms : array-like of shape (time,), optional
-        0 or 1, chosen without the labels. If left out, only the scores are judged.
-    buffer : int
-        The buffer of :func:`vus`, returned as ``vus_buffer``.
+    Each input has shape ``(time,)``. ``labels`` are 1 on anomalous rows, and higher ``scores`` are
+    more anomalous. ``alarms`` are 0 or 1, chosen without the labels; without them, only the scores
+    are judged. ``buffer`` is that of :func:`vus`, and is returned as ``vus_buffer``.
 
-    Returns
-    -------
-    dict
-        A name says if the labels chose the threshold (``best_threshold``) or changed the alarms
-        (``point_adjusted``). If the labels are all 0 or all 1, the metrics are
-        :class:`Undefined`, and false alarms are still counted.
+    A name says if the labels chose the threshold (``best_threshold``) or changed the alarms
+    (``point_adjusted``). If the labels are all 0 or all 1, the metrics are :class:`Undefined`, and
+    false alarms are still counted.
 
-    Examples
-    --------
     >>> result = evaluate([0, 0, 1, 1], [1, 3, 2, 4], [0, 0, 0, 1], buffer=0)
     >>> result["recall"], result["point_adjusted_f1"], result["best_threshold_f1"]
     (0.5, 1.0, 0.8)

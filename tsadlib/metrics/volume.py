@@ -6,25 +6,26 @@ threshold is not needed: the scores are sorted once, each row is filed under the
 that flags it, and cumulative sums give the counts at all thresholds.
 """
 
+from collections import namedtuple
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsadlib.events import runs
-from tsadlib.metrics.checks import as_flags, one_class, with_scores
+from tsadlib.metrics.checks import Flags, Floats, Rows, as_flags, one_class, with_scores
 from tsadlib.settings import check_number
 
 N_THRESHOLDS = 250
 
 
-class Volumes(tuple[float, float]):
+class Volumes(namedtuple("Volumes", "roc pr")):
     """The pair ``(vus_roc, vus_pr)``, which prints with the ``buffer`` that it depends on."""
 
     buffer: int
 
     def __new__(cls, roc: float, pr: float, buffer: int) -> Self:
-        pair = super().__new__(cls, (roc, pr))
+        pair = super().__new__(cls, roc, pr)
         pair.buffer = buffer
         return pair
 
@@ -34,29 +35,14 @@ class Volumes(tuple[float, float]):
     def __repr__(self) -> str:
         return f"Volumes(roc={self.roc:.4f}, pr={self.pr:.4f}, buffer={self.buffer})"
 
-    @property
-    def roc(self) -> float:
-        """VUS-ROC."""
-        return self[0]
-
-    @property
-    def pr(self) -> float:
-        """VUS-PR."""
-        return self[1]
-
 
 def vus(labels: ArrayLike, scores: ArrayLike, buffer: int) -> Volumes:
     """Return VUS-ROC and VUS-PR.
 
-    Parameters
-    ----------
-    labels, scores : array-like of shape (time,)
-    buffer : int
-        The widest buffer in rows, half of it on each side of an anomaly; at most 100,000.
-        It has no default, because results with different buffers cannot be compared.
+    ``labels`` and ``scores`` have shape ``(time,)``. ``buffer`` is the widest buffer in rows, half
+    of it on each side of an anomaly; at most 100,000. It has no default, because results with
+    different buffers cannot be compared.
 
-    Examples
-    --------
     >>> vus([0, 0, 1, 1, 0, 0], [1, 2, 3, 5, 6, 4], buffer=2)
     Volumes(roc=0.7021, pr=0.5870, buffer=2)
     """
@@ -68,7 +54,7 @@ def vus(labels: ArrayLike, scores: ArrayLike, buffer: int) -> Volumes:
     return Volumes(roc, pr, buffer)
 
 
-def soft_labels(labels: ArrayLike, buffer: int) -> NDArray[np.float64]:
+def soft_labels(labels: ArrayLike, buffer: int) -> Floats:
     """Return the credit that VUS gives to an alarm on each row, at one buffer.
 
     >>> soft_labels([0, 0, 0, 1, 0], buffer=4).round(2).tolist()
@@ -88,15 +74,13 @@ def _check_buffer(buffer: int) -> None:
         raise ValueError(f"buffer must be at most 100,000 rows; got {buffer}.")
 
 
-def _credit(nearest: NDArray[Any], second: NDArray[Any], buffer: int) -> NDArray[np.float64]:
+def _credit(nearest: NDArray[Any], second: NDArray[Any], buffer: int) -> Floats:
     """Return the soft label of normal rows within reach, from their distances to two anomalies."""
     # Each anomaly in reach adds at least sqrt(1/2), so two of them always reach the cap of 1.
     return np.where(second <= buffer // 2, 1.0, np.sqrt(1 - nearest / buffer))
 
 
-def _rows_near(
-    anomalies: NDArray[np.intp], labels: NDArray[np.bool_], reach: int
-) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
+def _rows_near(anomalies: Rows, labels: Flags, reach: int) -> tuple[Rows, Floats, Floats]:
     """Return the normal rows within ``reach`` of an anomaly, nearest first.
 
     With them come their distances to the nearest anomaly and to the second nearest.
@@ -112,25 +96,23 @@ def _rows_near(
     return rows[order], nearest[order], second[order]
 
 
-def _within(anomalies: NDArray[np.intp], reach: int, n_rows: int) -> NDArray[np.bool_]:
+def _within(anomalies: Rows, reach: int, n_rows: int) -> Flags:
     start, stop = np.clip(anomalies + [-reach, reach], 0, n_rows).T
     change = np.bincount(start, minlength=n_rows + 1) - np.bincount(stop, minlength=n_rows + 1)
     return np.cumsum(change[:-1]) > 0
 
 
-def _areas_by_buffer(
-    labels: NDArray[np.bool_], scores: NDArray[np.float64], widest: int
-) -> NDArray[np.float64]:
+def _areas_by_buffer(labels: Flags, scores: Floats, widest: int) -> Floats:
     """Return the areas under both curves at each buffer, shape ``(widest + 1, 2)``."""
     n_rows, n_anomalous = len(labels), np.count_nonzero(labels)
     ascending = np.sort(scores)
     thresholds = ascending[::-1][np.linspace(0, n_rows - 1, N_THRESHOLDS).astype(int)]
     flagged = n_rows - np.searchsorted(ascending, thresholds)
 
-    def first_threshold(values: NDArray[np.float64]) -> NDArray[np.intp]:
+    def first_threshold(values: Floats) -> Rows:
         return np.searchsorted(-thresholds, -values)
 
-    def totals(first: NDArray[np.intp], weights: NDArray[Any] | None = None) -> NDArray[Any]:
+    def totals(first: Rows, weights: NDArray[Any] | None = None) -> NDArray[Any]:
         return np.bincount(first, weights, minlength=N_THRESHOLDS).cumsum()
 
     anomalies = runs(labels)

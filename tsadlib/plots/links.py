@@ -3,17 +3,7 @@
 import posixpath
 import re
 
-_ANCHOR = re.compile(r"(\]\((?:[\w./-]+\.(?:md|ipynb))?#)(?:cell-id=)?([^)\s]+)")
 _LINK = re.compile(r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(([\w./-]+)\.(?:md|ipynb)(#[^)\s]*)?\)")
-
-
-def site_anchors(text: str) -> str:
-    """Rewrite the anchors in Markdown as MyST expects them.
-
-    >>> site_anchors("[a](#What's-new?) and [b](13.ipynb#cell-id=drops)")
-    '[a](#whats-new) and [b](13.ipynb#drops)'
-    """
-    return _ANCHOR.sub(lambda link: link[1] + re.sub(r"[^\w-]", "", link[2].lower()), text)
 
 
 def to_site(text: str, site: str) -> str:

@@ -36,18 +36,10 @@ def shade(
 ) -> None:
     """Mark rows: true anomalies as a tinted band, alarms as a hatched strip along the top.
 
-    Parameters
-    ----------
-    ax : Axes
-        Its x axis counts rows.
-    ranges : list of Event, ``[start, stop)`` pairs of shape (ranges, 2), or flags of shape (time,)
-    role : {"anomaly", "alarm"}
-        Which of the two the rows are.
-    **style
-        Passed to ``ax.axvspan``, such as another ``label``.
+    The x axis counts rows. ``ranges`` are Events, ``[start, stop)`` pairs, or a flag for each row,
+    and ``role`` says which of the two they are. ``style``, such as another ``label``, goes to
+    ``ax.axvspan``.
 
-    Examples
-    --------
     >>> fig, ax = plt.subplots()
     >>> shade(ax, [(10, 20), (50, 55)], "alarm")
     >>> len(ax.patches)
@@ -89,7 +81,7 @@ def overview(
     names: Sequence[str] | None = None,
     rows: slice = slice(None),
 ) -> tuple[Figure, list[Axes]]:
-    """Stack one panel per channel above a panel of scores and their alarm level.
+    """Stack one panel per channel above a panel of scores and their alarm level; return them all.
 
     Parameters
     ----------
@@ -107,11 +99,6 @@ def overview(
         The channels' axis labels.
     rows : slice
         The rows to draw. They keep their numbers.
-
-    Returns
-    -------
-    fig, axes
-        One axes per channel, then the scores'.
 
     Examples
     --------

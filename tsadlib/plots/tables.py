@@ -36,17 +36,10 @@ def table(
 ) -> Markdown:
     r"""Return a DataFrame as a Markdown table, with numbers aligned to the right.
 
-    Parameters
-    ----------
-    frame : DataFrame
-        Its index is shown too, unless that only holds unnamed integers.
-    spec : str or dict
-        The format of floats, or a format by column name, such as ``{"flagged": ".1%"}``.
-    markdown : bool
-        Read text as Markdown and maths. By default it is shown as it is.
+    Its index is shown too, unless that only holds unnamed integers. ``spec`` is the format of
+    floats, or a format by column name, such as ``{"flagged": ".1%"}``. Text is shown as it is,
+    unless ``markdown`` has it read as Markdown and maths.
 
-    Examples
-    --------
     >>> print(table(pd.DataFrame({"rule": ["a*b"], "F1": [0.456]}), ".2f"))
     | rule | F1 |
     | :-- | --: |

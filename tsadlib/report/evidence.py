@@ -93,10 +93,8 @@ class Exhibits:
         beside its total, or its rise over a silence, no fault of its rate could be seen.
         """
         if channel is None:
-            return {
-                "score": self._judged(self.found.scores),
-                "level": self._judged(self.found.levels),
-            }
+            found = self.found
+            return {"score": self._judged(found.scores), "level": self._judged(found.levels)}
         values = np.where(self.data.filled[:, channel], np.nan, self.found.values[:, channel])
         last = np.where(self.data.after_gap, np.nan, np.r_[np.nan, values[:-1]])
         before = last if self.counters[channel] else 0.0

@@ -43,8 +43,6 @@ class Report(Findings):
     As the last line of a notebook's cell it shows the whole page. It takes the arguments of
     :class:`tsadlib.findings.Findings`.
 
-    Examples
-    --------
     >>> from tsadlib import baselines
     >>> model = baselines.ZScore().fit(np.tile([-1.0, 1.0], 100))
     >>> report = Report(model, [1.0, -1.0, 9.0, 1.0])
