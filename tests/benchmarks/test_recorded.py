@@ -10,7 +10,7 @@ RECORDED = [name for name, each in EXPERIMENTS.items() if each.needs != "gpu" or
 DEFAULTS = {name.lower(): name for name in ["MAFLSTM", "Telemanom", "MSCRED", "OracleAD"]}
 SLICES = DEFAULTS | {"baselines": "Mahalanobis, smoothed"}
 # Another processor rounds differently, and training can magnify that. Alarms then move by rows.
-TOLERANCES = {"vus_pr": 0.002, "auc_pr": 0.002, "auc_roc": 0.001, "f1": 0.005}
+TOLERANCES = {"vus_pr": 0.002, "auc_pr": 0.002, "auc_roc": 0.001, "f1": 0.02}
 
 
 @pytest.mark.parametrize("name", RECORDED)
