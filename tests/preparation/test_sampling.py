@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from tsadlib import baselines
+from tsadlib.files.decisions import decisions
 from tsadlib.preparation.sampling import sample
 
 N = 300_000
@@ -30,6 +31,7 @@ def test_stretches_teach_what_the_whole_history_would():
     model = baselines.Mahalanobis().fit(rows[:N])
     assert model.trained_on_.details == {"sampled": 100_800}
     assert (model.trained_on_.stop, model.trained_on_.end_time) == (N, rows.index[N - 1])
+    assert "Learned from 100,800 of the 300,000 rows, in stretches." in decisions(model)
     expected = ["weekly season", "daily season + trend", "trend", "plain", "counter"]
     assert list(model.treatments_.values()) == expected
     wild = [(event.start, event.start_time) for event in model.set_aside_]

@@ -41,6 +41,8 @@ def decisions(model: Detector, training: Recording | None = None, aside: bool = 
                 how = HOW[word].format(part if model.interval_ else word)
                 treated[how].append(channel_name(in_file[column]))
     notes = [f"Judged {how}: {listed(names, MOST_NAMED)}." for how, names in treated.items()]
+    if (rows := model.trained_on_) and (sampled := rows.details.get("sampled")):
+        notes.append(f"Learned from {sampled:,} of the {rows.stop:,} rows, in stretches.")
     stretches = set_aside(model, training) * aside
     for event in stretches[:MOST_STRETCHES]:
         times = dict.fromkeys(str(t) for t in (event.start_time, event.end_time) if t is not None)
