@@ -129,6 +129,17 @@ def test_the_published_recipe_is_pinned():
     assert MSCRED.paper(epochs=1).epochs == 1
 
 
+def test_only_the_default_is_folded_and_a_constant_channel_is_rebuilt_exactly():
+    train, test = (np.insert(rows, 2, 7.0, axis=1) for rows in (DATA.train, DATA.test))
+    model = MSCRED(**TINY).fit(train)
+    drawn = model.explain(test, 344).reconstruction
+    np.testing.assert_allclose(drawn, drawn.mT)
+    assert drawn[:, 0, 0].all()
+    assert not drawn[:, 2].any()
+    assert model.network_.memory["0"].peepholes.shape[-1] == 5
+    assert MSCRED.paper(**TINY).fit(train).network_.memory["0"].peepholes.shape[-1] == 7
+
+
 def test_the_papers_level():
     model = MSCRED.paper(hidden_sizes=(2, 2, 2, 2), epochs=1, sensitivity=2).fit(DATA.train[:500])
     largest = model.decision_function(DATA.train[400 - model.warmup_ : 500]).max()

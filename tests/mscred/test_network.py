@@ -1,10 +1,12 @@
-from math import exp, tanh
+from itertools import combinations_with_replacement
+from math import ceil, exp, tanh
 
 import pytest
 import torch
 from torch.testing import assert_close
 
 from tsadlib.mscred.convlstm import SameConv, conv_lstm_step, temporal_attention
+from tsadlib.mscred.folding import FoldingEncoderDecoder
 from tsadlib.mscred.network import EncoderDecoder
 from tsadlib.mscred.sharing import SharingEncoderDecoder
 from tsadlib.training.devices import seeded
@@ -103,3 +105,33 @@ def test_the_deepest_layers_keep_their_conv_lstm(count):
 def test_only_the_forget_gate_starts_with_a_bias():
     memory = EncoderDecoder(4, 3, (2, 2, 2, 2)).memory["0"]
     assert memory.from_input.bias.tolist() == [0, 0, 1, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("varies", ["11", "00", "01101", "1" * 8, "1" * 9, "1" * 40 + "0"])
+def test_folding_is_the_plain_network_on_a_packed_triangle(varies):
+    size, kept = len(varies), [channel for channel, digit in enumerate(varies) if digit == "1"]
+    pairs = list(combinations_with_replacement(kept, 2))
+    side = max(ceil(len(pairs) ** 0.5), 1)
+    with seeded(size, CPU):
+        folded = FoldingEncoderDecoder([digit == "1" for digit in varies], 2, (6, 2, 2, 2)).double()
+        for weight in folded.parameters():
+            torch.nn.init.normal_(weight, std=0.3)
+        stacks = torch.randn(7, 2, size, size, dtype=torch.float64)
+        plain = EncoderDecoder(side, 2, (6, 2, 2, 2)).double()
+    plain.load_state_dict(folded.state_dict())
+    samples = torch.stack([stacks[b : b + 5] for b in range(3)])
+    filled = pairs + [(0, 0)] * (side**2 - len(pairs))
+    packed = torch.stack([samples[..., i, j] for i, j in filled], dim=-1)
+    drawn = plain(packed.unflatten(-1, (side, side)))[0].flatten(-2)
+    expected = torch.zeros_like(samples[:, -1])
+    for place, (i, j) in enumerate(pairs):
+        expected[..., i, j] = expected[..., j, i] = drawn[..., place]
+    assert_close(folded(samples)[0], expected)
+    assert_close(folded.shared(stacks, lag=1), expected)
+
+
+def test_a_folded_network_starts_at_zero_and_with_middle_weights_alone():
+    network = FoldingEncoderDecoder([True] * 4, 3, (2, 2, 2, 2))
+    assert not network(torch.ones(1, 5, 3, 4, 4))[0].any()
+    used = network.memory["0"].from_input.weight.any(dim=(0, 1))
+    assert used.nonzero().tolist() == [[1, 1]]

@@ -5,25 +5,21 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 
-def conv_lstm_step(gates: Tensor, cell: Tensor | None, peepholes: Tensor) -> tuple[Tensor, Tensor]:
+def conv_lstm_step(gates: Tensor, cell: Tensor, peepholes: Tensor) -> tuple[Tensor, Tensor]:
     """Return the next hidden state and cell state, each ``(B, H, d, d)`` (equation 3).
 
     ``gates``, ``(B, 4H, d, d)``, is the convolved input plus the convolved hidden state.
-    ``peepholes`` is ``(3, H, d, d)``. ``cell`` is None at the first step, when it holds zeros.
+    ``peepholes`` is ``(3, H, d, d)``.
 
     >>> hidden, cell = conv_lstm_step(torch.zeros(1, 4, 1, 1), torch.ones(1), torch.zeros(3))
     >>> cell.item(), round(hidden.item(), 3)
     (0.5, 0.231)
     """
     input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
-    if cell is None:
-        cell = input_gate.sigmoid() * candidate.tanh()
-    else:
-        # a.addcmul(b, c) is a + b * c in one pass.
-        input_gate = input_gate.addcmul(peepholes[0], cell).sigmoid()
-        forget_gate = forget_gate.addcmul(peepholes[1], cell).sigmoid()
-        cell = forget_gate * cell + input_gate * candidate.tanh()
-    output_gate = output_gate.addcmul(peepholes[2], cell).sigmoid()
+    input_gate = (input_gate + peepholes[0] * cell).sigmoid()
+    forget_gate = (forget_gate + peepholes[1] * cell).sigmoid()
+    cell = forget_gate * cell + input_gate * candidate.tanh()
+    output_gate = (output_gate + peepholes[2] * cell).sigmoid()
     return output_gate * cell.tanh(), cell
 
 

@@ -21,6 +21,7 @@ from tsadlib.detector import Detector
 from tsadlib.events import Event
 from tsadlib.inputs import Array
 from tsadlib.mscred.alarm import diagnose
+from tsadlib.mscred.folding import FoldingEncoderDecoder
 from tsadlib.mscred.scoring import Rebuilder, Timing
 from tsadlib.mscred.sharing import SharingEncoderDecoder
 from tsadlib.preparation.scaling import Scaler
@@ -112,7 +113,8 @@ class MSCRED(Detector):
         An event can then outlast its fault by the rows that the network reads (100 by default).
     scaling : {"standard", "min-max"}
         How channels are scaled. With "standard" the network also works on each cell's
-        difference from its mean, compressed by asinh.
+        difference from its mean, compressed by asinh, and is folded: it reads each pair of
+        channels once, and no channel that was constant in training.
     theta : float or None
         The residual above which a cell is broken. None sets one for each cell, from the residuals
         of the training rows.
@@ -147,6 +149,8 @@ class MSCRED(Detector):
     Attributes
     ----------
     network_ : EncoderDecoder
+    folded_ : bool
+        Whether ``network_`` packs each matrix into a smaller square.
     history_ : History
         The losses of each epoch.
     mean_ : ndarray of shape (D, D)
@@ -170,6 +174,7 @@ class MSCRED(Detector):
     """
 
     evidence = Explanation
+    folded_ = False  # for a saved model that does not say
 
     def __init__(
         self,
@@ -177,7 +182,7 @@ class MSCRED(Detector):
         windows: Sequence[int] = (10, 30, 60),
         history: int = 5,
         stride: int = 5,
-        hidden_sizes: Sequence[int] = (6, 8, 8, 8),
+        hidden_sizes: Sequence[int] = (6, 2, 2, 2),
         attention: bool = True,
         recurrent_layers: int = 4,
         forecast: bool = True,
@@ -188,11 +193,11 @@ class MSCRED(Detector):
         beta: float | None = None,
         smoothing: float = 1,
         sensitivity: float = 1.0,
-        epochs: int = 4,
+        epochs: int = 2,
         steps: int | None = 50,
         batch_size: int = 4,
         run_length: int = 1,
-        learning_rate: float = 0.015,
+        learning_rate: float = 0.02,
         preparation: bool | dict[Any, str] = True,
         checks: bool = True,
         device: str = "auto",
@@ -298,8 +303,11 @@ class MSCRED(Detector):
         return Scaler.standard(values) if self.scaling == "standard" else Scaler.min_max(values)
 
     def make_network(self) -> SharingEncoderDecoder:
-        sizes = self.n_features_in_, len(self.windows), self.hidden_sizes
-        return SharingEncoderDecoder(*sizes, self.history, self.attention, self.recurrent_layers)
+        sizes = len(self.windows), self.hidden_sizes, self.history
+        settings = *sizes, self.attention, self.recurrent_layers
+        if self.folded_:
+            return FoldingEncoderDecoder((self.scaler_.scale > 0).tolist(), *settings)
+        return SharingEncoderDecoder(self.n_features_in_, *settings)
 
     def learn(self, data: Training) -> None:
         timing, device = self._timing(), devices.choose_device(self.device)
@@ -309,6 +317,7 @@ class MSCRED(Detector):
         self.warmup_ = timing.view + timing.leads[-1] - 1
         # Every row is in as many windows as any other, so all scales have this one mean.
         self.mean_ = mscred.signature_matrix(data.fitting)
+        self.folded_ = self.scaling == "standard"
 
         samples, held_out = (torch.from_numpy(ends).to(device) for ends in self._samples(data))
         run = timing.spacing * torch.arange(self.run_length, device=device)[:, None]

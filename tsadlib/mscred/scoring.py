@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 from tsadlib.inputs import Array
 from tsadlib.mscred.equations import residual_matrix, signature_matrix
@@ -16,8 +17,8 @@ from tsadlib.steps import Context
 from tsadlib.training import windows
 from tsadlib.training.devices import as_array
 
-# Cells in one step of the first layer, over a whole batch. This bounds the memory of scoring.
-BATCH_CELLS = 300_000
+# Cells in one step of the first layer, unfolded, over a batch. This bounds the memory of scoring.
+BATCH_CELLS = 600_000
 
 
 class Timing(NamedTuple):
@@ -73,7 +74,8 @@ class Rebuilder:
         """Yield the residuals, ``(B, S, D, D)``, of what is drawn at each end."""
         for batch in self.batches(ends, self.network.history):
             matrices = as_array(self.matrices(batch, self.timing.leads))
-            yield residual_matrix(matrices, self.rebuild(batch)[0])
+            drawn = self._draw(self._read(batch, len(batch)), len(batch))
+            yield residual_matrix(matrices, self._expand(drawn))
 
     def residuals_in_order(self, ends: Tensor, waiting: list[Context]) -> Iterator[Array]:
         """Yield the residuals at ``ends``, a stride apart, of what was drawn a lead earlier.
@@ -82,19 +84,20 @@ class Rebuilder:
         """
         for batch in self.batches(ends):
             lag = min(self.timing.spacing // self.timing.stride, len(batch))
-            drawn = self._expand(self._run_shared(batch, lag))
+            matrices = self._read(batch, lag)
+            drawn = self._expand(self._draw(matrices, lag))
             arrived = [wait(drawn[:, scale])[: len(batch)] for scale, wait in enumerate(waiting)]
-            yield residual_matrix(as_array(self.matrices(batch)), np.stack(arrived, axis=1))
+            yield residual_matrix(as_array(matrices[-len(batch) :]), np.stack(arrived, axis=1))
 
     def loss(self, ends: Tensor, lag: int) -> Tensor:
         """Return the mean squared error (equation 6) of ``lag`` interleaved runs of samples."""
         target = self._compress(self.matrices(ends, self.timing.leads))
-        return (self._run_shared(ends, lag) - target).square().mean()
+        return mse_loss(self._draw(self._read(ends, lag), lag), target)
 
     def batches(self, ends: Tensor, stacks_each: int = 1) -> Sequence[Tensor]:
         """Split ``ends`` into batches of bounded memory."""
         cells = self.network.first_layer_maps * self.series.shape[1] ** 2
-        budget = BATCH_CELLS * (1 if self.series.is_cpu else 16)
+        budget = BATCH_CELLS * (1 if self.series.is_cpu else 8)
         return ends.split(ceil(max(budget // cells, 1) / stacks_each))
 
     def _steps(self, ends: Tensor) -> Tensor:
@@ -102,13 +105,19 @@ class Rebuilder:
         back = torch.arange(self.network.history - 1, -1, -1, device=ends.device)
         return ends[:, None] - self.timing.spacing * back
 
-    def _run_shared(self, ends: Tensor, lag: int) -> Tensor:
-        """Run samples of which ``ends[b + lag]`` is one spacing after ``ends[b]``."""
-        read = torch.cat([self._steps(ends[:lag]).T.flatten(), ends[lag:]])
-        return self.network.shared(self._compress(self.matrices(read)), lag)
+    def _read(self, ends: Tensor, lag: int) -> Tensor:
+        """Return the samples' stacks, if ``ends[b + lag]`` is a spacing after ``ends[b]``."""
+        return self.matrices(torch.cat([self._steps(ends[:lag]).T.flatten(), ends[lag:]]))
+
+    def _draw(self, stacks: Tensor, lag: int) -> Tensor:
+        return self.network.shared(self._compress(stacks), lag)
 
     def _compress(self, matrices: Tensor) -> Tensor:
-        return matrices if self.mean is None else ((matrices - self.mean) / 2).asinh()
+        if self.mean is None:
+            return matrices
+        half = (matrices - self.mean) / 2
+        # This is asinh, which torch computes one cell at a time.
+        return (half.abs() + (half.square() + 1).sqrt()).log().copysign(half)
 
     def _expand(self, maps: Tensor) -> Array:
         return as_array(maps if self.mean is None else self.mean + 2 * maps.clamp(max=30).sinh())
