@@ -283,7 +283,6 @@ EXPERIMENTS = [
         server,
         grid(model=["MAFLSTM.paper()"], machine=TEN) + grid(model=ORACLES, machine=THREE),
         lambda model, machine: settings(SERVERS[model]),
-        uses=["maflstm"],
-        kept=grid(model=ORACLES, machine=THREE),
+        uses=["maflstm", "oraclead"],
     ),
 ]
