@@ -6,7 +6,7 @@ import torch
 
 from tsadlib import OracleAD, oraclead
 from tsadlib.oraclead.network import OracleNetwork
-from tsadlib.oraclead.stacked import stacked
+from tsadlib.oraclead.stacked import StackedNetwork
 from tsadlib.training.devices import seeded
 
 CHAPTER = "34_build_oraclead"
@@ -28,16 +28,16 @@ def _seed():
         yield
 
 
-@pytest.mark.parametrize("form", [lambda network: network, stacked], ids=["plain", "stacked"])
+@pytest.mark.parametrize("form", [lambda plain: plain, StackedNetwork], ids=["plain", "stacked"])
 @pytest.mark.parametrize("change", CHANGES)
 def test_outputs_loss_and_gradient(from_scratch, change, form):
     settings, edits = CHANGES[change]
     book = from_scratch(CHAPTER, edits)
     library = OracleNetwork(3, 6, 2, 2, **{"autoregressive": True} | settings)
-    for weight in library.parameters():
+    for weight in (weight for weight in library.parameters() if weight.requires_grad):
         torch.nn.init.normal_(weight, std=0.6)  # so that attention is far from an even mean
     library.sls = oraclead.dissimilarity(torch.randn(3, 2))
-    plain, windows = book.Network(3, 6, 2, 2), torch.randn(5, 7, 3, requires_grad=True)
+    plain, windows = book.Network(3, 6, 2, 2), torch.randn(9, 7, 3, requires_grad=True)
     sls = book.load(plain, library.state_dict())
 
     decoded, embeddings = form(library)(windows[:, :-1])

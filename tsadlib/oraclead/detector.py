@@ -1,7 +1,7 @@
 """The OracleAD detector: settings, training and scoring around the network."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from tsadlib.oraclead import equations, scoring
 from tsadlib.oraclead.network import OracleNetwork
 from tsadlib.oraclead.persistence import Persistence
 from tsadlib.oraclead.scoring import Explanation, Signals, windows_at_once
-from tsadlib.oraclead.stacked import fastest, stacked, stacking_pays
+from tsadlib.oraclead.stacked import StackedNetwork
 from tsadlib.settings import check_choice, check_number
 from tsadlib.steps import Context, Scored, Training, chunks, with_history
 from tsadlib.training import Schedule, devices, train, windows
@@ -22,7 +22,7 @@ from tsadlib.training import Schedule, devices, train, windows
 # AdamW's default, which the paper keeps.
 WEIGHT_DECAY = 0.01
 # With ``steps`` set, the SLS and the validation loss are means over at most this many windows.
-SAMPLE = 1024
+SAMPLE = 256
 # A batch that would take too much memory is trained on in pieces of this many windows.
 PIECE = 64
 # The least usual size of a signal. Constant or identical channels would otherwise give 0.
@@ -69,10 +69,12 @@ class OracleAD(Detector):
         The weight of a 200-row memory of mildly high scores, which lifts long, faint faults
         and harmless drift alike.
     causes : {"both", "structure"}
-        A channel's score is its row sum of the deviation matrix: plus the size of its forecast
-        error, each over its usual size, or alone as in the paper.
+        A channel's score is the size of its forecast error plus half its row sum of the deviation
+        matrix, each over its usual size; or the row sum alone, as in the paper.
     epochs, steps, batch_size, learning_rate, anneal, clip, patience
-        See :class:`tsadlib.training.Schedule`. The SLS is renewed after each epoch.
+        See :class:`tsadlib.training.Schedule`. The SLS is renewed after each epoch. ``"auto"`` is
+        40 steps, and batches of 64, for up to 8 channels. With more, both shrink so that training
+        takes about as long, down to 16 steps and batches of 26 from 50 channels on.
     smoothing : float
         The span in rows of an EWMA over the scores; 1 is none.
     sensitivity : float
@@ -112,9 +114,9 @@ class OracleAD(Detector):
         self,
         *,
         window: int = 10,
-        hidden_size: int = 16,
+        hidden_size: int = 12,
         layers: int = 1,
-        heads: int = 2,
+        heads: int = 1,
         residual: bool = True,
         same_start: bool = True,
         forecast_first: bool = True,
@@ -127,9 +129,9 @@ class OracleAD(Detector):
         persistence: float = 0.0,
         causes: str = "both",
         epochs: int = 6,
-        steps: int | None = 40,
-        batch_size: int = 64,
-        learning_rate: float = 0.01,
+        steps: int | Literal["auto"] | None = "auto",
+        batch_size: int | Literal["auto"] = "auto",
+        learning_rate: float = 0.02,
         anneal: bool = True,
         clip: float | None = 1.0,
         patience: int | None = 3,
@@ -229,7 +231,8 @@ class OracleAD(Detector):
             self._train(data, device)
 
         parts = [self._read(rows) for rows in data.held_out_stretches(self.warmup_)]
-        sizes = np.hstack([(s.prediction, s.structure, s.row_sums.mean(1)) for s in parts])
+        # Row sums name causes less well than forecast errors, so their unit is twice their mean.
+        sizes = np.hstack([(s.prediction, s.structure, 2 * s.row_sums.mean(1)) for s in parts])
         usual = np.maximum(sizes.mean(1), SMALLEST).tolist()
         self.usual_prediction_, self.usual_structure_, self.usual_row_sum_ = usual
         joined = np.concatenate([self._join(signals) for signals in parts])
@@ -237,7 +240,7 @@ class OracleAD(Detector):
         return Scored.join([self._score(signals, self.new_memory()) for signals in parts])
 
     def _train(self, data: Training, device: torch.device) -> None:
-        network, series = self.network_, devices.as_tensor(data.rows, device)
+        network, series = StackedNetwork(self.network_), devices.as_tensor(data.rows, device)
         targets = torch.from_numpy(data.targets(self.warmup_)).to(device)
         held_out = torch.from_numpy(data.targets(self.warmup_, held_out=True)).to(device)
         at_once = windows_at_once(network, self.window)
@@ -245,7 +248,7 @@ class OracleAD(Detector):
 
         def losses(batch: Tensor) -> Tensor:
             window = windows(series, batch, self.window)
-            decoded, embeddings = fastest(network, len(batch))(window[:, :-1])
+            decoded, embeddings = network(window[:, :-1])
             matrix = equations.dissimilarity(embeddings, self.distance)
             sls = network.sls if structures else None
             weights = self.reconstruction_weight, self.structure_weight
@@ -259,20 +262,26 @@ class OracleAD(Detector):
             return torch.cat(pieces).mean()
 
         def renew_sls() -> None:
-            form = fastest(network, at_once)
             batches = self._sample(targets).split(at_once)
-            embeddings = (form.embed(windows(series, b - 1, self.warmup_))[0] for b in batches)
+            embeddings = (network.embed(windows(series, b - 1, self.warmup_))[0] for b in batches)
             matrices = (equations.dissimilarity(batch, self.distance) for batch in embeddings)
             network.sls = equations.stable_structure(matrices)
             structures.append(network.sls.clone())
 
-        pace = self.epochs, self.batch_size, self.learning_rate, self.steps, self.patience
-        schedule = Schedule(*pace, anneal=self.anneal, clip=self.clip, weight_decay=WEIGHT_DECAY)
-        checked = self._sample(held_out)
+        checked, schedule = self._sample(held_out), self._schedule()
         self.history_ = train(
             network, loss, targets, checked, schedule, after_epoch=renew_sls, progress=self.progress
         )
+        network.copy_to(self.network_.eval())
         self.sls_history_ = torch.stack(structures).cpu().numpy()
+
+    def _schedule(self) -> Schedule:
+        # The work is steps x windows x channels, so the first two each shrink by the square root.
+        share = float(np.clip((8 / self.n_features_in_) ** 0.5, 0.4, 1))
+        steps = round(40 * share) if self.steps == "auto" else self.steps
+        batch_size = round(64 * share) if self.batch_size == "auto" else self.batch_size
+        pace = self.epochs, batch_size, self.learning_rate, steps, self.patience
+        return Schedule(*pace, anneal=self.anneal, clip=self.clip, weight_decay=WEIGHT_DECAY)
 
     def _sample(self, ends: Tensor) -> Tensor:
         if self.steps is None or len(ends) <= SAMPLE:
@@ -301,16 +310,11 @@ class OracleAD(Detector):
         return equations.dual_score(prediction, structure, self.fusion)
 
     def _read(self, rows: Array) -> Signals:
-        return scoring.read_signals(self._network_for(rows), rows, self.window, self.distance)
-
-    def _network_for(self, rows: Array) -> OracleNetwork:
-        batch = min(len(rows) - self.warmup_, windows_at_once(self.network_, self.window))
-        return self._stacked if stacking_pays(self.network_, batch) else self.network_
+        return scoring.read_signals(self._stacked, rows, self.window, self.distance)
 
     @cached_property
     def _stacked(self) -> OracleNetwork:
-        with torch.no_grad():
-            return stacked(self.network_)
+        return StackedNetwork(self.network_)
 
     @property
     def sls_(self) -> Array:
@@ -333,4 +337,4 @@ class OracleAD(Detector):
 
     def explain_rows(self, rows: Array, start: int) -> Explanation:
         rows = with_history(rows, start, self.warmup_)
-        return scoring.read_stages(self._network_for(rows), rows, self.window, self.distance)
+        return scoring.read_stages(self._stacked, rows, self.window, self.distance)

@@ -11,6 +11,7 @@ from tsadlib.smoothing import Values, softmax
 
 DISTANCES = ("l2", "l1", "cosine")
 FUSIONS = ("product", "sum", "prediction", "structure")
+TINY = 2.0**-60  # its square and that one's root are exact in float32
 
 
 def attention_pool(states: Values, w: Values, b: Values = 0.0) -> tuple[Values, Values]:
@@ -65,10 +66,9 @@ def dissimilarity(embeddings: Values, distance: str = "l2") -> Values:
     if distance == "cosine":
         # Between vectors of length 1, half the squared distance is 1 - cos.
         lengths = ((embeddings**2).sum(-1)[..., None] + 1e-24) ** 0.5
-        return _squared_distances(embeddings / lengths) / 2
-    squared = _squared_distances(embeddings)
-    # The root's slope is infinite at 0, so coinciding pairs take the root of 1 and are then zeroed.
-    return (squared + (squared == 0)) ** 0.5 * (squared > 0)
+        return _squared_distances(embeddings / lengths).clip(0) / 2
+    # The root's slope is infinite at 0, so coinciding pairs take the root of a tiny number instead.
+    return _squared_distances(embeddings).clip(TINY**2) ** 0.5 - TINY
 
 
 def stable_structure(batches: Iterable[Values]) -> Values:
@@ -166,5 +166,5 @@ def _squared_distances(points: Values) -> Values:
     # when the points are nearly equal, as self-attention tends to make them.
     centred = points - points.mean(-2)[..., None, :]
     products = centred @ centred.mT
-    lengths = products.diagonal(0, -2, -1)
-    return (lengths[..., :, None] + lengths[..., None, :] - 2 * products).clip(0)
+    halves = products.diagonal(0, -2, -1) / 2
+    return 2 * (halves[..., :, None] + halves[..., None, :] - products)

@@ -63,12 +63,16 @@ class OracleNetwork(nn.Module):
         Also returns the weights over time, ``(B, D, W - 1)``, and over channels,
         ``(B, heads, D, D)``.
         """
+        own, over_time = self.encode(past)
+        mixed, over_channels = self_attention(own, self.query, self.key, self.value, self.output)
+        return (own + mixed if self.residual else mixed), over_time, over_channels
+
+    def encode(self, past: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each channel's own embedding, and its weights over time (equations 3 to 5)."""
         batch, _, n_channels = past.shape
         zeros = past.new_zeros(self.layers, n_channels, batch, len(self.pool))
         states, _ = self.encoder(past, (zeros, zeros))
-        own, over_time = attention_pool(states, self.pool)
-        mixed, over_channels = self_attention(own, self.query, self.key, self.value, self.output)
-        return (own + mixed if self.residual else mixed), over_time, over_channels
+        return attention_pool(states, self.pool)
 
     def decode(self, embeddings: Tensor, window: int) -> Tensor:
         """Map ``(B, D, H)`` to ``(B, W, D)``, whose last row is the forecast (equations 9, 10)."""

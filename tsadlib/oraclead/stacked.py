@@ -1,49 +1,114 @@
-"""The network's LSTMs advanced all at once: the same results as the loop, in far fewer calls."""
+"""The network with all channels' LSTMs advanced at once: the same results, in far fewer calls.
 
-from copy import copy
+The batch is the last axis here, so that each gate is one long run of memory.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from tsadlib.oraclead.network import Carried, ChannelLSTMs, OracleNetwork
-from tsadlib.training.stacked import lstm_step, stack_lstms
+from tsadlib.oraclead.network import OracleNetwork
+from tsadlib.training.stacked import lstm_step
 
-# On a CPU the loop is faster from this many multiplications in one channel's step, for each of the
-# first few channels: a short loop has few calls to save.
-LARGE_STEP, FEW_CHANNELS = 2**14, 8
-
-
-class StackedLSTMs:
-    """Stands in for a ``ChannelLSTMs``. Gradients flow back to that one's weights."""
-
-    def __init__(self, lstms: ChannelLSTMs) -> None:
-        self.layers = stack_lstms(lstms)
-
-    def __call__(self, series: Tensor, carried: Carried) -> tuple[Tensor, Carried]:
-        steps = list(series.permute(1, 2, 0)[..., None].unbind())  # each (D, B, 1)
-        hiddens, cells = (list(part.unbind()) for part in carried)  # each (D, B, H)
-        for n, (weights, biases) in enumerate(self.layers):
-            for t, inputs in enumerate(steps):
-                hiddens[n], cells[n] = lstm_step(inputs, hiddens[n], cells[n], weights, biases)
-                steps[t] = hiddens[n]  # the next layer's input
-        return torch.stack(steps, 2).transpose(0, 1), (torch.stack(hiddens), torch.stack(cells))
+# A batch of so few windows makes runs too short to pay, and takes the plain ``lstm_step``.
+FEW = 8
 
 
-def stacked(network: OracleNetwork) -> OracleNetwork:
-    """Return the network with its LSTMs stacked, as their weights are now. The rest is shared."""
-    twin = copy(network)
-    vars(twin).update(encoder=StackedLSTMs(network.encoder), decoder=StackedLSTMs(network.decoder))
-    return twin
+class StackedNetwork(OracleNetwork):
+    """Stands in for a network. It has a copy of that one's LSTMs, and shares all else.
+
+    A layer's weights are one array, ``(D, inputs + H + 1, 4 H)``, with the biases in the last row.
+    """
+
+    encoder: Any
+    decoder: Any
+
+    def __init__(self, network: OracleNetwork) -> None:
+        stacks = {
+            name: nn.ParameterList(torch.stack(list(map(torch.cat, n))) for n in _layers(lstms))
+            for name, lstms in network.named_children()
+        }
+        vars(self).update(vars(network), _modules=stacks)
+
+    def copy_to(self, network: OracleNetwork) -> None:
+        """Give each of the network's ``nn.LSTM`` its weights as they are here."""
+        for name, lstms in network.named_children():
+            for stack, layer in zip(getattr(self, name), _layers(lstms), strict=True):
+                for weights, parts in zip(stack.data, layer, strict=True):
+                    for part, rows in zip(parts, weights.split([*map(len, parts)]), strict=True):
+                        part.copy_(rows)
+
+    def encode(self, past: Tensor) -> tuple[Tensor, Tensor]:
+        rows = past.permute(1, 2, 0).contiguous()[:, :, None]  # (W - 1, D, 1, B)
+        step = stepper(self.encoder, past.new_zeros(past.shape[2], len(self.pool), len(past)))
+        states = torch.stack([step(row) for row in rows])
+        alpha = (states * self.pool[:, None]).sum(2, keepdim=True).softmax(0)
+        return _batch_first((alpha * states).sum(0)), alpha[:, :, 0].permute(2, 1, 0)
+
+    def decode(self, embeddings: Tensor, window: int) -> Tensor:
+        start = embeddings.permute(1, 2, 0).contiguous()
+        step, rows = stepper(self.decoder, start), [torch.zeros_like(start[:, :1])]
+        bias = self.readout_bias[..., None]
+        for _ in range(window):
+            hidden = step(rows[-1 if self.autoregressive else 0])
+            rows.append(torch.baddbmm(bias, self.readout, hidden))
+        decoded = _batch_first(torch.cat(rows[1:], 1)).mT
+        return decoded.flip(1) if self.forecast_first else decoded
 
 
-def stacking_pays(network: OracleNetwork, n_windows: int) -> bool:
-    """Say whether a batch of this size is faster stacked."""
-    n_channels, _, size = network.readout.shape
-    large = 4 * size**2 * n_windows >= LARGE_STEP * min(n_channels, FEW_CHANNELS)
-    # An autoregressive decoder would call each nn.LSTM once for every step.
-    return network.autoregressive or not (large and network.readout.is_cpu)
+def stepper(layers: nn.ParameterList, start: Tensor) -> Callable[[Tensor], Tensor]:
+    """Start ``D`` LSTMs from the hidden states ``(D, H, B)``, and return what takes their steps.
+
+    That maps the inputs ``(D, 1, B)`` to the top layer's next hidden states.
+    """
+    cells = [(_narrow if start.shape[2] <= FEW else _wide)(weights, start) for weights in layers]
+
+    def step(inputs: Tensor) -> Tensor:
+        for cell in cells:
+            inputs = cell(inputs)
+        return inputs
+
+    return step
 
 
-def fastest(network: OracleNetwork, n_windows: int) -> OracleNetwork:
-    """Return the form of the network that suits a batch of this size."""
-    return stacked(network) if stacking_pays(network, n_windows) else network
+def _wide(weights: Tensor, hidden: Tensor) -> Callable[[Tensor], Tensor]:
+    # A sigmoid is faster than tanh(x), which is 2 sigmoid(2 x) - 1. So the third gate's weights
+    # are doubled, and so is the cell.
+    doubled = weights.new_ones(weights.shape[2])
+    doubled.chunk(4)[2].fill_(2)
+    weights = (weights * doubled).mT.contiguous()
+    cell, one = torch.zeros_like(hidden), torch.ones_like(hidden[:, :1])
+
+    def step(inputs: Tensor) -> Tensor:
+        nonlocal hidden, cell
+        gates = torch.bmm(weights, torch.cat([inputs, hidden, one], 1))
+        write, forget, new, show = gates.sigmoid_().chunk(4, 1)
+        cell = torch.addcmul(forget * cell, write, new - 0.5, value=4)
+        hidden = torch.addcmul(-show, show, cell.sigmoid(), value=2)
+        return hidden
+
+    return step
+
+
+def _narrow(weights: Tensor, hidden: Tensor) -> Callable[[Tensor], Tensor]:
+    state, parts = (hidden.mT, torch.zeros_like(hidden.mT)), (weights[:, :-1], weights[:, -1:])
+
+    def step(inputs: Tensor) -> Tensor:
+        nonlocal state
+        state = lstm_step(inputs.mT, *state, *parts)
+        return state[0].mT
+
+    return step
+
+
+def _batch_first(values: Tensor) -> Tensor:
+    # Flattening makes the backward pass put the gradient's batch last again, where it is fast.
+    return values.flatten().view_as(values).permute(2, 0, 1).contiguous()
+
+
+def _layers(lstms: Any) -> Iterator[list[list[Tensor]]]:
+    """Yield, for each layer and channel, views of the weights as rows. The second bias is 0."""
+    for layer in zip(*(lstm.all_weights for lstm in lstms), strict=True):
+        yield [[x.data.T, h.data.T, bias.data[None]] for x, h, bias, _ in layer]
