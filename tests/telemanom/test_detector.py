@@ -6,12 +6,13 @@ import torch
 
 from tsadlib import Telemanom, baselines
 from tsadlib.datasets import SPACECRAFT_COMMANDS, make_spacecraft
-from tsadlib.telemanom import Rules
+from tsadlib.telemanom import Rules, forecasting
 from tsadlib.telemanom.forecasting import forecast_by_windows
 from tsadlib.telemanom.network import Forecaster
 from tsadlib.telemanom.one_pass import StackedForecasters, forecast_in_one_pass
+from tsadlib.telemanom.shared_start import pool
+from tsadlib.training import History, workers
 from tsadlib.training.devices import seeded
-from tsadlib.training.workers import count_workers
 
 DATA = make_spacecraft()
 QUICK = {"epochs": 1, "steps": 5, "hidden": 8, "n_jobs": 1}
@@ -190,21 +191,58 @@ def test_threads_do_not_mix_their_random_numbers():
 
 
 @pytest.mark.parametrize(
-    ("model", "channels", "device", "workers"),
+    ("model", "channels", "device", "expected"),
     [
-        (Telemanom(), 3, "cpu", 1),
-        (Telemanom(), 25, "cpu", 6),
-        (Telemanom(), 400, "cpu", 16),
+        *[(Telemanom(), channels, "cpu", 1) for channels in (2, 4, 8, 38)],
+        (Telemanom(), 400, "cpu", 5),
+        (Telemanom(steps=2000), 400, "cpu", 16),
         (Telemanom(), 400, "cuda", 4),
         (Telemanom(), 400, "mps", 1),
         (Telemanom(n_jobs=8), 3, "cpu", 3),
         (Telemanom.paper(), 3, "cpu", 3),
+        (Telemanom.paper(epochs=1, steps=1), 3, "cpu", 1),
     ],
 )
-def test_how_many_processes_train(monkeypatch, model, channels, device, workers):
-    monkeypatch.setattr("tsadlib.training.workers.effective_n_jobs", lambda n: n if n > 0 else 16)
-    brief = model.steps is not None
-    assert count_workers(model.n_jobs, channels, torch.device(device), brief) == workers
+def test_how_many_processes_train(monkeypatch, model, channels, device, expected):
+    counts, count_workers = [], workers.count_workers
+
+    def count(n_jobs, n_channels, _, work):
+        counts.append(count_workers(n_jobs, n_channels, torch.device(device), work))
+        if n_channels == channels:
+            raise InterruptedError
+        return 1
+
+    monkeypatch.setattr(workers, "effective_n_jobs", lambda n: n if n > 0 else 16)
+    monkeypatch.setattr(workers, "count_workers", count)
+    monkeypatch.setattr(forecasting, "train", lambda *_, progress: History())
+    with pytest.raises(InterruptedError):
+        model.set_params(preparation=False, checks=False).fit(np.tile(DATA.train[:900], channels))
+    assert counts[-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("channels", "commands", "shared"), [(4, None, False), (5, None, True), (5, range(200), False)]
+)
+def test_many_channels_without_commands_start_from_the_same_weights(channels, commands, shared):
+    rows = np.random.default_rng(0).normal(size=(200, channels))
+    model = Telemanom(**QUICK, learning_rate=0).fit(rows, commands=commands and np.array(commands))
+    first, *others = (network.output.weight for network in model.network_)
+    assert [torch.equal(first, other) for other in others] == [shared] * (channels - 1)
+
+
+def test_after_a_shared_start_each_channel_learns_its_own_habits():
+    rows = np.sin(np.arange(1000)[:, None] * 2 * np.pi / np.linspace(4.3, 30, 6))
+    model = Telemanom(hidden=16, window=24, burn_in=8, steps=50, learning_rate=0.02, checks=False)
+    errors = np.nanmean(abs(model.fit(rows).forecast(rows) - rows), axis=0)
+    assert np.all(errors < abs(np.diff(rows, axis=0)).mean(axis=0) / 4)
+
+
+def test_no_pooled_stretch_spans_two_runs_or_two_channels():
+    values = np.arange(100)[:, None] + [0, 1000, 2000] + 500 * (np.arange(100)[:, None] >= 43)
+    series, stretches = pool(values, [slice(0, 43), slice(43, 100)], length=10, count=60)
+    cut = np.array([series[stretch, 0] for stretch in stretches])
+    assert np.all(np.diff(cut) == 1)
+    assert set(cut[:, 0] // 500) == set(range(6))
 
 
 @pytest.mark.parametrize(("layers", "n_commands"), [(1, 0), (2, 2)])

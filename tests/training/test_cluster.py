@@ -55,14 +55,14 @@ def test_a_cluster_trains_the_same_model(client):
 def test_a_channel_that_fails_is_named(client):
     class Faulty(Telemanom):
         def learn(self, data):
-            data.rows[:, 5] = np.nan
+            data.rows[:, 2] = np.nan
             super().learn(data)
 
     with (
         joblib.parallel_config("dask"),
-        pytest.raises(FloatingPointError, match="Channel 'sensor 5': Training diverged"),
+        pytest.raises(FloatingPointError, match="Channel 'sensor 2': Training diverged"),
     ):
-        Faulty(**QUICK).fit(ROWS)
+        Faulty(**QUICK).fit(ROWS[NAMES[:4]])
 
 
 def test_the_benchmark_runner_uses_the_cluster(client, monkeypatch, tmp_path):

@@ -4,9 +4,9 @@ Hundman, Constantinou, Laporte, Colwell and Soderstrom (2018), Detecting spacecr
 using LSTMs and nonparametric dynamic thresholding, KDD.
 
 In reading order: ``errors``, ``network`` and ``forecasting``; ``threshold``; ``pruning``;
-``rules`` and ``channel_alarm``; ``detector``. Our changes are in ``one_pass`` and ``our_rules``,
-and ``alarm`` runs one alarm a channel. ``comparisons`` and ``scorecard`` serve the paper's
-experiments. The names here do not load torch.
+``rules`` and ``channel_alarm``; ``detector``. Our changes are in ``one_pass``, ``shared_start``
+and ``our_rules``, and ``alarm`` runs one alarm a channel. ``comparisons`` and ``scorecard`` serve
+the paper's experiments. The names here do not load torch.
 
 The defaults depart from the paper: a smaller network learns from every step of a short window and
 scores in one pass, pruning asks for a larger drop, and ``Rules`` marks the rules that are ours.

@@ -14,7 +14,7 @@ from tsadlib.inputs import Array
 from tsadlib.settings import check_number
 from tsadlib.telemanom.pruning import prune, severity
 from tsadlib.telemanom.rules import Rules
-from tsadlib.telemanom.threshold import dynamic_threshold, widen
+from tsadlib.telemanom.threshold import candidate_thresholds, dynamic_threshold, widen
 
 START_ROWS, LONG_SERIES, SHORT_SERIES = 500, 2500, 1800
 
@@ -87,7 +87,9 @@ class ChannelAlarm(State):
         """Return the thresholds of the window's last ``size`` rows, and what stands out in them."""
         rules, floor = self.rules, self.floor(errors, size)
         z, buffer = np.arange(2.5, rules.z_max + 0.25, 0.5), max(rules.buffer - 1, 0)
-        level = max(dynamic_threshold(errors, z, buffer, rules.sanity), floor)
+        # Most windows are calm: no candidate passes the floor, and there is nothing to choose.
+        calm = candidate_thresholds(errors, z[-1]) <= floor
+        level = floor if calm else max(dynamic_threshold(errors, z, buffer, rules.sanity), floor)
         found = self.sequences(errors, level, size)
         if rules.mirror:
             mean = errors.mean()

@@ -26,6 +26,7 @@ from tsadlib.telemanom.network import Forecaster
 from tsadlib.telemanom.one_pass import StackedForecasters, forecast_in_one_pass
 from tsadlib.telemanom.our_rules import AmendedAlarm
 from tsadlib.telemanom.rules import Rules
+from tsadlib.telemanom.shared_start import own_schedule, pool
 from tsadlib.training import History, Schedule, devices, workers
 
 
@@ -95,7 +96,10 @@ class Telemanom(Detector):
     stateful : bool
         Score in one pass. If False, read a fresh window for every row.
     epochs, steps, batch_size, learning_rate, anneal, patience, min_gain
-        See ``tsadlib.training.Schedule``.
+        See ``tsadlib.training.Schedule``. With more than four channels and no commands, one network
+        first takes these steps on all channels. Each channel's copy of it then takes
+        ``4 / channels`` as many, but at least a quarter, on half batches. With ``steps=None``
+        nothing is shared.
     smoothing : float
         The span of the EWMA, in rows.
     p : float
@@ -107,9 +111,8 @@ class Telemanom(Detector):
     rules : Rules, default ``Rules()``
         The rules around the dynamic threshold.
     n_jobs : int
-        Processes that train channels, through joblib. -1 is up to one per core, when there are
-        enough channels to repay starting them; at most four share a GPU. Results do not depend
-        on it.
+        Processes that train channels, through joblib. -1 is up to one per core, when there is
+        enough work to repay starting them; at most four share a GPU. Results do not depend on it.
     preparation, checks : bool
         The layer before and after the method; see :class:`tsadlib.Detector`.
     device : str
@@ -124,7 +127,7 @@ class Telemanom(Detector):
     ----------
     network_ : nn.ModuleList of Forecaster
     history_ : list of History
-        Each channel's losses.
+        Each channel's losses, in its own epochs.
     recent_ : ndarray of shape (channels, 2, rows)
         The smoothed errors and scaled values of the last training rows: the first window.
     record_ : ndarray of shape (channels,)
@@ -280,26 +283,26 @@ class Telemanom(Detector):
     def learn(self, data: Training) -> None:
         self._s_mins()  # a wrong column is refused before the training
         self.warmup_ = self.burn_in if self.stateful else self.window
-        channels = range(self.n_features_in_)
-        self.network_, self.history_ = workers.train_channels(
-            self._make_forecaster,
-            partial(self._teach, data.runs),
-            (input_rows(self._used_commands(data.rows), data.rows[:, i]) for i in channels),
-            self.columns_ or channels,
-            brief=self.steps is not None,
-            n_jobs=self.n_jobs,
-            device=self.device,
-            random_state=self.random_state,
-            progress=self.progress,
-        )
+        channels, whole = range(self.n_features_in_), self._schedule()
+        # A command means something else to each channel, so with commands nothing is shared.
+        own, start = whole if self.n_commands_ else own_schedule(whole, len(channels)), None
+        if own != whole:
+            count = whole.epochs * (whole.steps or 1) * whole.batch_size
+            series, runs = pool(data.rows, data.runs, self.window + self.horizon, count)
+            (start,), _ = self._train([series], ["All channels"], runs, whole)
+        inputs = (input_rows(self._used_commands(data.rows), data.rows[:, i]) for i in channels)
+        names = [f"Channel {name!r}" for name in self.columns_ or channels]
+        self.network_, self.history_ = self._train(inputs, names, data.runs, own, start)
+
         self.recent_, rules = np.empty((len(channels), 2, 0)), self.rules or Rules()
         self.record_ = np.zeros(len(channels))
         if rules.history:
-            each = [self._smoothed_errors(data.rows[run]).max(axis=0) for run in data.runs]
-            self.record_ = np.max(each, axis=0)
             rows = data.rows[data.runs[-1]][-rules.window - self.warmup_ :]
-            values = rows[self.warmup_ :, channels]
-            self.recent_ = np.stack([self._smoothed_errors(rows).T, values.T], axis=1)
+            values = rows[self.warmup_ :, : len(channels)]
+            errors = forecast_errors(values, self._forecast_series(rows)[self.warmup_ :])
+            smoothed = Smoother(self.smoothing, errors.mean(axis=0))(errors)
+            self.recent_ = np.stack([smoothed.T, values.T], axis=1)
+            self.record_ = np.max([self._largest_errors(data.rows[run]) for run in data.runs], 0)
 
     def new_memory(self) -> ForecastMemory:
         lstm = np.zeros((2, self.n_features_in_, self.layers, 1, self.hidden), dtype=np.float32)
@@ -359,17 +362,31 @@ class Telemanom(Detector):
         pace = self.epochs, self.batch_size, self.learning_rate, self.steps
         return Schedule(*pace, self.patience, self.min_gain, self.anneal)
 
-    def _teach(self, runs: list[slice], network: Forecaster, inputs: Array, bar: bool) -> History:
+    def _train(
+        self, inputs: Any, names: list[str], runs: list[slice], plan: Schedule, start: Any = None
+    ) -> tuple[Any, list[History]]:
         reading = self.window, self.burn_in
-        return train_forecaster(network, inputs, runs, *reading, self._schedule(), bar)
+        windows = plan.steps * plan.batch_size if plan.steps else runs[-1].stop - self.window
+        return workers.train_channels(
+            self._make_forecaster,
+            lambda network, rows, bar: train_forecaster(network, rows, runs, *reading, plan, bar),
+            inputs,
+            names,
+            rows_read=min(plan.epochs, plan.patience or plan.epochs) * windows * self.window,
+            start=start,
+            n_jobs=self.n_jobs,
+            device=self.device,
+            random_state=self.random_state,
+            progress=self.progress,
+        )
 
     def _used_commands(self, rows: Array) -> Array:
         return rows[:, self.n_features_in_ :][:, self.command_scaler_.scale > 0]
 
-    def _smoothed_errors(self, rows: Array) -> Array:
-        values = rows[self.warmup_ :, : self.n_features_in_]
-        errors = forecast_errors(values, self._forecast_series(rows)[self.warmup_ :])
-        return Smoother(self.smoothing, errors.mean(axis=0))(errors)
+    def _largest_errors(self, rows: Array) -> Array:
+        memory, warmup = self.new_memory(), self.warmup_
+        parts = (rows[chunk.start : chunk.stop + warmup] for chunk in chunks(len(rows) - warmup))
+        return np.max([self.score_rows(part, memory).channel_scores.max(0) for part in parts], 0)
 
     def _forecast_series(self, rows: Array) -> Array:
         memory = self.new_memory()
