@@ -170,7 +170,7 @@ def test_the_gap_is_at_least_one_channels_cells(checks, cell):
 def test_the_calibrated_gap_is_widened_beside_the_checks(model):
     wide = deepcopy(model)
     wide.calibration_ = Calibration(typical=1.0, gap=1000.0)
-    assert wide.thresholds(DATA.test)[0] == 1751
+    assert wide.thresholds(DATA.test)[0] == 2501
 
 
 @pytest.mark.parametrize("settings", [{}, {"steps": None, "run_length": 4, "forecast": False}])

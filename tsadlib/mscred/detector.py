@@ -31,7 +31,7 @@ from tsadlib.training import Schedule, devices, train
 
 MAX_CHANNELS = 256
 # Beside the sensor checks, the level's gap is wider, since a false alarm lasts as long as its echo.
-WIDER, PLAINLY_BROKEN = 1.75, 3.0  # times the calibrated gap; times theta
+WIDER, PLAINLY_BROKEN = 2.5, 3.0  # times the calibrated gap; times theta
 
 
 @dataclass(frozen=True, eq=False)
