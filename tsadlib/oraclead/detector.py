@@ -74,7 +74,8 @@ class OracleAD(Detector):
     epochs, steps, batch_size, learning_rate, anneal, clip, patience
         See :class:`tsadlib.training.Schedule`. The SLS is renewed after each epoch. ``"auto"`` is
         40 steps, and batches of 64, for up to 8 channels. With more, both shrink so that training
-        takes about as long, down to 16 steps and batches of 26 from 50 channels on.
+        takes about as long, down to 16 steps and batches of 26 from 50 channels on. Set both to
+        the full size for a sharper deviation matrix.
     smoothing : float
         The span in rows of an EWMA over the scores; 1 is none.
     sensitivity : float
