@@ -1,4 +1,10 @@
+
 """Small jobs run on one thread, and the caller's settings come back."""
+
+import os
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -51,3 +57,17 @@ def test_overlapping_callers_share_one_limit():
 def test_an_error_lifts_the_limit():
     with pytest.raises(KeyError), one_thread(torch_too=True):
         raise KeyError
+
+
+def test_a_fit_leaves_no_library_beyond_the_limit():
+    """MKL follows OpenMP's limit only until it is given a count of its own."""
+    code = """
+import numpy as np, torch, tsadlib
+from tsadlib.threads import one_thread
+tsadlib.Telemanom(epochs=1, steps=1, device="cpu").fit(np.sin(np.arange(400.0)))
+with one_thread(torch_too=True):
+    print(torch.__config__.parallel_info())
+"""
+    env = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    said = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+    assert set(re.findall(r"get_(?:max|num)_threads\(\) : (\d+)", said)) == {"1"}

@@ -37,20 +37,17 @@ def is_small(network: Any) -> bool:
 
 
 @contextmanager
-def one_thread(torch_too: bool = False, training: bool = False) -> Iterator[None]:
+def one_thread(torch_too: bool = False) -> Iterator[None]:
     """Hold NumPy and SciPy, and torch if asked, to one thread; put their settings back after."""
     with ExitStack() as stack:
         with _lock:
             if not _callers:
-                _limit.enter_context(_libraries("blas").limit(limits=1))
+                _limit.enter_context(_blas().limit(limits=1))
             _callers.append(None)
         stack.callback(_leave)
         if torch_too and (count := sys.modules["torch"].get_num_threads()) > 1:
-            if training:  # only this reaches MKL, once anyone has given that its own count
-                stack.callback(sys.modules["torch"].set_num_threads, count)
-                sys.modules["torch"].set_num_threads(1)
-            else:  # that would also empty torch's cache of kernels, on every streamed row
-                stack.enter_context(_libraries("openmp").limit(limits=1))
+            stack.callback(sys.modules["torch"].set_num_threads, count)
+            sys.modules["torch"].set_num_threads(1)  # a limit on OpenMP would not hold MKL
         yield
 
 
@@ -62,5 +59,5 @@ def _leave() -> None:
 
 
 @cache
-def _libraries(kind: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=kind)
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

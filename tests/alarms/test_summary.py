@@ -10,6 +10,7 @@ import tsadlib
 from tsadlib import MAFLSTM, baselines, datasets
 from tsadlib.alarms.joining import tell
 from tsadlib.alarms.journal import OPENING
+from tsadlib.alarms.summary import Witness
 from tsadlib.steps import Alarm
 
 WORDS = {
@@ -170,3 +171,9 @@ def test_a_dead_trend_is_told_by_its_frozen_value_and_ends_at_its_repair():
     event = only_event(frame)
     assert event.details["summary"] == "temp was frozen at 0 for 2.1 days (200 rows)."
     assert event.stop < 350
+
+
+def test_a_pulse_is_quoted_by_its_own_reading_and_not_by_the_return_from_it():
+    read, expected = np.array([7.0, 7, 7, 5]), np.array([5.6, 7, 7, 6.9])
+    saw = Witness(read, expected, (read - expected) / 0.05, size=0.05, times=1)
+    assert saw.against() == "7.0, where 5.6 was expected"

@@ -95,7 +95,9 @@ class Witness:
 
     def against(self, rows: Any = None) -> str:
         """Set the median of some readings, or else the worst one, against what was expected."""
-        rows = np.abs(self.errors).argmax() if rows is None else rows
+        # The first of the nearly worst: a forecast is as wrong again when the channel comes back.
+        off = np.abs(self.errors)
+        rows = np.argmax(off >= 0.7 * off.max()) if rows is None else rows
         a, b = np.median(self.read[rows]), np.median(self.expected[rows])
         return f"{figure(a, a - b)}, where {figure(b, a - b)} was expected"
 

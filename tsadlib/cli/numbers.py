@@ -28,10 +28,9 @@ def verify() -> None:
     rows = [row for numbers in articles.values() for row in numbers]
     if wrong := [row.mismatch for row in rows if row.mismatch]:
         raise ValueError(f"{len(wrong)} of {len(rows)} rows do not match. {' '.join(wrong)}")
-    verdicts = Counter(row.verdict for row in rows)
+    verdicts = Counter(row.verdict for row in rows).most_common()
+    tally = ", ".join(f"{n} {verdict!r}" for verdict, n in verdicts)
     console.print(
-        f"All {len(rows)} rows are as the book says: {verdicts['exact']} exact, "
-        f"{verdicts['rerun agrees']} reruns that agree, and {verdicts['differs']} that differ from "
-        "the article for the reason given. The figures that need data or training, MAF-LSTM's "
-        'among them, are in the book\'s appendix "Every number, checked".'
+        f"All {len(rows)} rows are as the book says: {tally}. The figures that need data or "
+        "training, MAF-LSTM's among them, are in the book's appendix \"Every number, checked\"."
     )

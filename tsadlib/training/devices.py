@@ -26,7 +26,9 @@ def choose_device(name: str) -> torch.device:
         return torch.device(next((gpu for gpu in gpus if not _fault_of(gpu)), "cpu"))
     present = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
     if str(name) not in present:
-        raise ValueError(f"device {name!r} is not available here; use 'auto' or one of {present}.")
+        bare = str(name).startswith("cuda") and not torch.backends.cuda.is_built()
+        why = "here" + bare * ", since this torch was built without CUDA"
+        raise ValueError(f"device {name!r} is not available {why}. Use auto, {', '.join(present)}.")
     if str(name).startswith("cuda") and (fault := _fault_of(str(name))):
         raise ValueError(f"This torch cannot use device {name!r}: {fault}")
     return torch.device(name)
@@ -88,12 +90,17 @@ def evaluating(network: nn.Module) -> Iterator[torch.device]:
         yield device
 
 
+def build(make: Callable[[], nn.Module]) -> nn.Module:
+    """Build a network whose first weights do not matter, and leave torch's generator as it was."""
+    with seeded(0, torch.device("cpu")), one_thread(torch_too=True):
+        return make()
+
+
 def restore_network(
     make: Callable[[], nn.Module], weights: dict[str, np.ndarray], device: str
 ) -> nn.Module:
     """Build a network, and give it saved weights."""
-    with seeded(0, torch.device("cpu")):  # building draws random numbers
-        network = make()
+    network = build(make)
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     return network.to(choose_device(device), torch.float32).eval()
 

@@ -69,7 +69,7 @@ def train_channels(
 
     def job(channel: int, rows: Array, seed: int) -> tuple[dict[str, np.ndarray], History]:
         try:
-            with devices.seeded(seed, chosen), one_thread(torch_too=True, training=True):
+            with devices.seeded(seed, chosen), one_thread(torch_too=True):
                 network = make().to(chosen)
                 if first:
                     network.load_state_dict({key: torch.tensor(w) for key, w in first.items()})
@@ -79,8 +79,7 @@ def train_channels(
             raise kind(f"{names[channel]}: {error}") from error
         return _as_arrays(network, f"{channel}."), losses
 
-    with devices.seeded(0, torch.device("cpu")):  # building draws random numbers
-        work = rows_read * sum(weights.numel() for weights in make().parameters())
+    work = rows_read * sum(weights.numel() for weights in devices.build(make).parameters())
     jobs = map(delayed(job), range(count), inputs, devices.draw_seeds(random_state, count))
     done = Parallel(count_workers(n_jobs, count, chosen, work), return_as="generator")(jobs)
     bar = progress_bar(count, "channel", progress and count > 1)
