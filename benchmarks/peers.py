@@ -1,9 +1,9 @@
-"""Our four defaults beside LSTMAD, USAD and OmniAnomaly from tsb-ad, on SMD, in one run.
+"""Our four defaults beside LSTMAD and USAD from tsb-ad, on SMD, in one run.
 
 Times are CPU seconds on one thread. A peer fits the training series and scores the test series.
 Ours fit and judge, so their times include the alarm layer. The peers have the settings of tsb-ad's
-run_LSTMAD, run_USAD and run_OmniAnomaly. Our scores are smoothed and theirs are not, so the columns
-"smoothed" give theirs MAFLSTM's smoothing too. OmniAnomaly is slow, and runs on four machines.
+run_LSTMAD and run_USAD. Our scores are smoothed and theirs are not, so the columns "smoothed" give
+theirs MAFLSTM's smoothing too. LSTMAD is slow, so of the tuning machines only two are run.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ import torch
 
 from benchmarks.meters import timed
 from benchmarks.record import METHODS, Experiment, Row, grid
-from benchmarks.smd import BUFFER, HELD_OUT, TUNING, split_of
+from benchmarks.smd import BUFFER, HELD_OUT, split_of
 from benchmarks.speed import MODELS, warm_up
 from tsadlib import MAFLSTM, datasets, metrics
 from tsadlib.smoothing import Smoother
@@ -24,9 +24,7 @@ from tsadlib.smoothing import Smoother
 PEERS = {
     "LSTMAD": {"window_size": 100, "pred_len": 1, "lr": 0.0008, "batch_size": 128},
     "USAD": {"win_size": 5, "lr": 1e-4},
-    "OmniAnomaly": {"win_size": 100, "lr": 0.002},
 }
-FOUR = ["1-5", "2-1", "1-3", "2-2"]
 
 
 def theirs(name: str, data: datasets.Dataset) -> tuple[np.ndarray, float]:
@@ -50,8 +48,6 @@ def trial(machine: str) -> list[Row]:
     torch.set_num_threads(1)
     data, rows = datasets.load_smd(machine), []
     for name in [*PEERS, *MODELS]:
-        if name == "OmniAnomaly" and machine not in FOUR:
-            continue
         scores, seconds = theirs(name, data) if name in PEERS else ours(name, data)
         smoothed = Smoother(MAFLSTM().smoothing, None)(scores) if name in PEERS else scores
         row = {"split": split_of(machine), "detector": name, "seconds": seconds}
@@ -66,5 +62,5 @@ def settings(machine: str) -> Row:
     return PEERS | {name: make().get_params() for name, make in MODELS.items()}
 
 
-CASES = grid(machine=TUNING + HELD_OUT)
+CASES = grid(machine=["1-5", "2-1", *HELD_OUT])
 EXPERIMENTS = [Experiment("peers", trial, CASES, settings, uses=METHODS, packages=["tsb-ad"])]

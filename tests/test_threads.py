@@ -1,4 +1,3 @@
-
 """Small jobs run on one thread, and the caller's settings come back."""
 
 import os
