@@ -1,6 +1,6 @@
 """MSCRED on the paper's synthetic set, and its cost. Times are CPU seconds on one thread.
 
-synthetic  The default, its ablations, the published recipe and three baselines. Each is fitted once
+synthetic  The default, its ablations and three baselines. Each is fitted once
            for each data seed, then meets shocks of two sizes. No label sets a level, and there is
            no preparation or sensor check, so every find is the method's own. f1 counts events;
            f1_echoes_forgiven also counts an alarm in the 100 rows after a shock as that shock's.
@@ -38,7 +38,6 @@ DETECTORS = {
     "LSTM encoder-decoder": LSTMEncoderDecoder(smoothing=10),
 }
 DETECTORS = {n: m.set_params(preparation=False, checks=False) for n, m in DETECTORS.items()}
-PUBLISHED = {"MSCRED.paper()": MSCRED.paper()}
 # A soft count, so that rounding cannot tip a cell over theta in one form only.
 PAPER_SIZE = MSCRED.paper(epochs=0, soft_count=True, device="cpu")
 EVERY_ROW = MSCRED(stride=1, device="cpu")
@@ -71,7 +70,7 @@ def judge(model, data):
 def synthetic(detector, seed):
     """Fit one detector; the training rows do not depend on the size of the shocks."""
     sets = {shock: datasets.make_shocked_waves(shock=shock, random_state=seed) for shock in SHOCKS}
-    model = clone((DETECTORS | PUBLISHED)[detector])
+    model = clone(DETECTORS[detector])
     _, fit_seconds = timed(lambda: model.fit(sets[SHOCKS[0]].train))
     losses = model.history_.validation_loss if isinstance(model, MSCRED) else []
     fitted = {"validation_loss": min(losses, default=None), "fit_seconds": fit_seconds}
@@ -144,15 +143,13 @@ def memory(rows, channels):
     return alone(partial(peaks, rows, channels), start="spawn")
 
 
-SLOW = grid(detector=PUBLISHED, seed=[0])
 ours = partial(Experiment, uses=["mscred"])
 EXPERIMENTS = [
     ours(
         "mscred_synthetic",
         synthetic,
-        grid(detector=DETECTORS, seed=range(5)) + SLOW,
-        lambda detector, seed: (DETECTORS | PUBLISHED)[detector].get_params(),
-        kept=SLOW,
+        grid(detector=DETECTORS, seed=range(5)),
+        lambda detector, seed: DETECTORS[detector].get_params(),
     ),
     ours(
         "mscred_speed",
