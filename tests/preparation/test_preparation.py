@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from tsadlib import MAFLSTM, OracleAD, Telemanom, baselines
+from tsadlib.preparation.cleaning import Cleaned
 
 ROW = np.arange(2400)
 NOISE = np.random.default_rng(0).normal(size=len(ROW))
@@ -208,3 +209,8 @@ def test_a_rare_count_that_recurred_in_training_is_usual_and_a_burst_is_not():
 
 def test_a_trend_smaller_than_its_noise_is_still_found():
     assert spans(0.0015 * ROW + NOISE)[0].treatments_ == {"x": "trend"}
+
+
+def test_many_channels_and_few_rows_leave_rows_to_learn_from():
+    rows = np.random.default_rng(0).normal(size=(50, 400))
+    assert Cleaned.of(rows, None, {}, False, [0]).kept.mean() >= 0.25

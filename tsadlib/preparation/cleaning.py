@@ -13,6 +13,7 @@ from tsadlib.preparation.residuals import PAST, Mask, Residuals
 from tsadlib.preparation.treatments import Asked, Preparation
 
 LARGEST_SHARE = 0.06  # of one channel's rows
+LEAST_KEPT = 0.25  # of the rows: many channels and few rows make a chance "fault" in nearly each
 MOST_INCIDENTS = 3  # in a plant with more, they are its usual life
 BRIEF = 3  # rows
 
@@ -160,6 +161,8 @@ class Cleaned:
                 ends = [row for row in (start - 1, stop) if 0 <= row < len(values)]
                 values[start:stop, i] = np.interp(range(start, stop), ends, values[ends, i])
                 kept[start : stop + 2] = False
+            if kept.mean() < LEAST_KEPT:
+                break
             found = [Event(start, stop, causes=[i]) for start, stop, i in faults]
             cleaned = prepared(values, kept, _merged(cleaned.set_aside + found))
         return cleaned
