@@ -78,6 +78,24 @@ def telemanom_beside_its_recipe():
     totals = load_results("telemanom_speed").groupby("recipe").sum(numeric_only=True)
     times = totals.fit_seconds["published"] / totals.fit_seconds["defaults"]
     yield f"trains about {float(f'{times:.1g}'):,.0f} times as fast as the published recipe"
+    ours, theirs = totals.loc["defaults"], totals.loc["published"]
+    yield f"finds {ours.found:.0f} of their {ours.found + ours.missed:.0f} anomalies"
+    yield f"and the recipe {theirs.found:.0f}."
+
+
+@figure
+def speed_beside_the_peers():
+    peers = load_results("peers")
+    seconds = peers.groupby("detector").seconds.mean()
+    by_lstmad, by_usad = seconds["LSTMAD"] / seconds, seconds["USAD"] / seconds
+    yield f"On {peers.machine.nunique()} of the servers"
+    yield f"MAF-LSTM is {by_lstmad.MAFLSTM:.0f} times as fast as `tsb-ad`'s LSTMAD"
+    yield f"and {by_usad.MAFLSTM:.1f} times as fast as its USAD"
+    others = [f"{name} {by_lstmad[name]:.1f}" for name in ("OracleAD", "MSCRED", "Telemanom")]
+    yield f"Against LSTMAD the others reach: {', '.join(others)}"
+    ours, theirs = (peers[peers.detector == name] for name in ("MAFLSTM", "LSTMAD"))
+    both = [halves(rows, "smoothed_vus_pr", ".2f") for rows in (ours, theirs)]
+    yield f"MAF-LSTM's VUS-PR is {both[0]} and LSTMAD's {both[1]}"
 
 
 @figure
