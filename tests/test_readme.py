@@ -77,7 +77,7 @@ def telemanom_on_nasa():
 def telemanom_beside_its_recipe():
     totals = load_results("telemanom_speed").groupby("recipe").sum(numeric_only=True)
     times = totals.fit_seconds["published"] / totals.fit_seconds["defaults"]
-    yield f"trains about {float(f'{times:.1g}'):,.0f} times as fast as the published recipe"
+    yield f"trains about {float(f'{times:.2g}'):,.0f} times as fast as the published recipe"
     ours, theirs = totals.loc["defaults"], totals.loc["published"]
     yield f"finds {ours.found:.0f} of their {ours.found + ours.missed:.0f} anomalies"
     yield f"and the recipe {theirs.found:.0f}."

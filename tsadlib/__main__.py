@@ -6,7 +6,7 @@ import gc
 def run() -> int:
     """Run the command, sparing it the searches for garbage among the objects of its imports.
 
-    They find nothing, and at the start and the exit they take a quarter of a short call.
+    They find nothing, and slow the start and the exit of every call.
     """
     gc.set_threshold(100_000)
     from tsadlib.cli import main
