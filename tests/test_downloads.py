@@ -8,7 +8,6 @@ import sys
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
-from sphinx.cmd.build import build_main
 
 from tools.notebooks import ROOT
 from tools.website.downloads import site_of, standalone
@@ -66,7 +65,8 @@ def test_the_address_gives_a_clone_line_and_a_link_to_colab(tmp_path, monkeypatc
         "nb_execution_mode = 'off'\nhtml_sourcelink_suffix = ''\nexclude_patterns = ['_build']"
     )
     site = tmp_path / "_build/html"
-    assert build_main([str(tmp_path), str(site), "-Q"]) == 0
+    # In a process of its own: Sphinx remembers the parsers of any earlier build.
+    subprocess.run([sys.executable, "-m", "sphinx", tmp_path, site, "-Q"], cwd=ROOT, check=True)
 
     assert "git clone https://github.com/a/b tsadlib" in (site / "passages.js").read_text("utf-8")
     colab = "https://colab.research.google.com/github/a/b/blob/colab/notebooks/01_toy.ipynb"
