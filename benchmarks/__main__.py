@@ -3,7 +3,7 @@
 python -m benchmarks --list                     # what would run, and why
 python -m benchmarks                            # all of that
 python -m benchmarks smd_maflstm alarms         # by name, or by the start of it
-python -m benchmarks peers --only machine=2-7 --into /tmp/mine
+python -m benchmarks peers --only machine=2-7 --into my_results
 python -m benchmarks mymodule:Mine              # your detector, on 13 servers
 """
 

@@ -40,7 +40,10 @@ BY_OFFSET = np.array([view == OFFSET for _, view, *_ in CHECKS])
 
 
 def running_mean(values: Array, length: int) -> Array:
-    """Return the mean of the last ``length`` rows, at each row after the first ``LONG``."""
+    """Return the mean of the last ``length`` rows, at each row after the first ``LONG``.
+
+    ``length`` is a multiple of 5.
+    """
     # Sums of five, and then sums of those: quicker than a running total, which also gathers error.
     fives = reduce(np.add, (values[5 - k : len(values) - k] for k in range(5)))
     parts = (fives[LONG - 5 - k : len(fives) - k] for k in range(0, length, 5))

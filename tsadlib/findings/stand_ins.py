@@ -40,10 +40,9 @@ class StandIns(State):
         if model.checks_ is None:
             return data
         values, order = np.empty(data.sensors.shape), model.callers_order(data.sensors)
+        guesses, as_trained = model.checks_.residuals, np.argsort(order)
         for rows in chunks(len(data)):
-            values[rows] = self._next(model.checks_.residuals, data[rows], np.argsort(order))[
-                :, order
-            ]
+            values[rows] = self._next(guesses, data[rows], as_trained)[:, order]
         sensors = pd.DataFrame(values, data.sensors.index, data.sensors.columns, copy=False)
         return replace(data, sensors=sensors)
 
